@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from prefect_digest.errors import DigestError as DigestError
     from prefect_digest.flows.brief import brief as brief
     from prefect_digest.flows.follow_up import resume_after_crash as resume_after_crash
+    from prefect_digest.flows.gating import gate as gate
+    from prefect_digest.flows.gating import notify as notify
     from prefect_digest.flows.opening import open_run as open_run
     from prefect_digest.flows.states import RunFailed as RunFailed
     from prefect_digest.flows.states import state_of as state_of
     from prefect_digest.flows.steps import extract as extract
-    from prefect_digest.flows.steps import gate as gate
     from prefect_digest.flows.steps import generate as generate
-    from prefect_digest.flows.steps import notify as notify
     from prefect_digest.flows.steps import read as read
     from prefect_digest.flows.steps import search as search
     from prefect_digest.jobs.brief import Brief as Brief
@@ -25,6 +25,11 @@ if TYPE_CHECKING:
     from prefect_digest.records import Message as Message
     from prefect_digest.running.results import Result as Result
     from prefect_digest.sources.source import Source as Source
+    from prefect_digest.tools.context import Context as Context
+    from prefect_digest.tools.errors import ToolError as ToolError
+    from prefect_digest.tools.output import Output as Output
+    from prefect_digest.tools.output import Plan as Plan
+    from prefect_digest.tools.tool import tool as tool
 
 # Loaded on first use: Prefect imports this package whenever it starts, and so does `--help`.
 _NAMES = {
@@ -34,7 +39,12 @@ _NAMES = {
     "flows.opening": ["open_run"],
     "flows.follow_up": ["resume_after_crash"],
     "flows.states": ["RunFailed", "state_of"],
-    "flows.steps": ["search", "read", "extract", "generate", "gate", "notify"],
+    "flows.steps": ["search", "read", "extract", "generate"],
+    "flows.gating": ["gate", "notify"],
+    "tools.context": ["Context"],
+    "tools.errors": ["ToolError"],
+    "tools.output": ["Output", "Plan"],
+    "tools.tool": ["tool"],
     "jobs.brief": ["Brief"],
     "jobs.loading": ["load_job"],
     "memory.api": ["Memory"],

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+Cell = bool | int | float | str | None
+
 _CLAIM_KEYS = {"text", "quote", "url", "published"}
 _ITEM_KEYS = {"url", "title", "published"}
 
@@ -99,29 +101,6 @@ class Story(Record):
         }
 
 
-class Report(Record):
-    """What a report says, before it takes any format."""
-
-    id: str
-    job: str
-    created: AwareDatetime
-    stories: list[Story]
-    """Best first."""
-    failures: list[Failure] = []
-    note: str = ""
-    """The approver's note for readers."""
-    writer: str = ""
-    """The model that wrote it; empty for the plain writer."""
-    model_failures: list[Failure] = []
-    """The models that were tried in vain."""
-    claims_passed: int = 0
-    """The model's statements that passed the check, headlines and summary included."""
-    claims_replaced: int = 0
-    """Those that did not, and gave way to the source's own words."""
-    since: AwareDatetime | None = None
-    """In a review, the start of the period."""
-
-
 class Span(Record):
     """A run of plain text, which each channel escapes in its own way."""
 
@@ -156,3 +135,79 @@ class Message(Record):
     """What chat says of the stories that it had no room for."""
     data: dict[str, Any] = {}
     """Further keys of a webhook's JSON."""
+
+
+class Exhibit(Record):
+    """A table, chart or passage in a report."""
+
+    title: str
+    step: str = ""
+    text: str = ""
+    columns: list[str] = []
+    rows: list[list[Cell]] = []
+    """The first of them."""
+    total_rows: int = 0
+    image: str = ""
+    """A PNG in base64."""
+    stale_since: AwareDatetime | None = None
+    """Set if its data stands in for a failed step's: when it was good."""
+
+
+class Action(Record):
+    """A tool call that waits at the gate, or a question about a step."""
+
+    step: str
+    tool: str
+    risk: str
+    arguments: dict[str, Any] = {}
+    summary: str
+    """What it would change."""
+    reason: str = ""
+    """Why an agent wants it."""
+    why_a_person: str = ""
+    """Empty if the job lets it through unasked."""
+    outgoing: Message | None = None
+    """What it sends to the job's recipients, if it is a message."""
+
+
+class Report(Record):
+    """What a report says, before it takes any format."""
+
+    id: str
+    job: str
+    created: AwareDatetime
+    stories: list[Story]
+    """Best first."""
+    failures: list[Failure] = []
+    note: str = ""
+    """The approver's note for readers."""
+    writer: str = ""
+    """The model that wrote it; empty for the plain writer."""
+    model_failures: list[Failure] = []
+    """The models that were tried in vain."""
+    claims_passed: int = 0
+    """The model's statements that passed the check, headlines and summary included."""
+    claims_replaced: int = 0
+    """Those that did not, and gave way to the source's own words."""
+    since: AwareDatetime | None = None
+    """In a review, the start of the period."""
+    exhibits: list[Exhibit] = []
+    action: Action | None = None
+    """Set if this describes an action for its approver, and is not itself for readers."""
+    alert: Literal["started", "cleared"] | None = None
+    """Under `send_when`, what has happened to the condition."""
+    outcome: str = ""
+    """An agent's verdict on its run."""
+    file_only: bool = False
+    """Whether it is kept from the job's recipients."""
+
+    @property
+    def is_for_recipients(self) -> bool:
+        return bool(self.action.outgoing) if self.action else not self.file_only
+
+    @property
+    def headlines(self) -> list[str]:
+        """What it holds, a line each, for its approver."""
+        if self.action:
+            return [f"{self.action.tool}: {self.action.summary}"]
+        return [each.title for each in self.stories] + [each.title for each in self.exhibits]

@@ -34,6 +34,11 @@ def conceal(secret: str, stand_in: str = MASK) -> None:
             _stand_ins.setdefault(spelling, stand_in)
 
 
+def known() -> dict[str, str]:
+    """What is concealed, and what stands in for it, for a child process."""
+    return dict(_stand_ins)
+
+
 def redact(text: str) -> str:
     """Hide every secret that this process has resolved. For errors, logs and traces."""
     for secret in sorted(_stand_ins, key=len, reverse=True):

@@ -2,6 +2,8 @@
 
 import getpass
 import socket
+import sys
+from contextlib import redirect_stdout
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal, cast
 
@@ -77,15 +79,26 @@ def _as_json(draft: "Draft") -> dict[str, object]:
         "confidence": draft.confidence.value,
         "recipients": [recipient.label for recipient in draft.recipients],
         "stories": [{"id": story.id, "title": story.title} for story in draft.report.stories],
+        "action": draft.report.action and draft.report.action.model_dump(mode="json", exclude={"outgoing"}),
     }
 
 
+def _heading(draft: "Draft") -> str:
+    return f"{draft.id}  {draft.job}  expires {local_time(draft.expires_at)}"
+
+
 def _described(draft: "Draft") -> str:
+    if action := draft.report.action:
+        details = [action.reason and f"The agent's reason: {action.reason}", action.why_a_person]
+        to = "; ".join(recipient.label for recipient in draft.recipients)
+        lines = [*draft.report.headlines, *details, to and f"To: {to}", f"Read it: {draft.path}"]
+        return "\n  ".join([_heading(draft), *filter(None, lines)])
     featured = [story for story in draft.report.stories if story.featured]
     listed = len(draft.report.stories) - len(featured)
     return "\n".join(
         [
-            f"{draft.id}  {draft.job}  expires {local_time(draft.expires_at)}",
+            _heading(draft),
+            *(f"  - {exhibit.title}" for exhibit in draft.report.exhibits),
             *(f"  {number:>2}. {story.title}" for number, story in enumerate(featured, 1)),
             *([f"      and {listed} more"] if listed else []),
             f"  To: {'; '.join(recipient.label for recipient in draft.recipients) or 'the report file only'}",
@@ -131,7 +144,7 @@ def _decide(
     from prefect_digest.ledger import open_ledger
     from prefect_digest.ledger.drafts import Decision
     from prefect_digest.records import Failure
-    from prefect_digest.running.results import explain, result_of
+    from prefect_digest.running.results import explain, result_of, standing_of
 
     ledger = open_ledger()
     draft = reload(ledger, report_id)
@@ -141,7 +154,9 @@ def _decide(
         choice=choice, by=_whoami(), at=datetime.now(UTC), dropped=_story_ids(draft, drop), note=note.strip()
     )
     try:
-        return result_of(ledger, desk.carry_out(ledger, draft, decision)), True
+        with redirect_stdout(sys.stderr):
+            decided = desk.carry_out(ledger, draft, decision)
+        return standing_of(ledger, decided.run_id) or result_of(ledger, decided), True
     except (DecisionRefused, MissingSecret) as error:
         click.echo(f"Not done: {explain(error)}", err=True)
         refusal = Failure(source="approval", error=explain(error))
@@ -167,7 +182,9 @@ def ask_on_terminal(report_id: str) -> "Result | None":
     draft = reload(open_ledger(), report_id)
     click.echo(printable(f"\n{draft.message.markdown}\n{_described(draft)}\n"), err=True)
     choices = click.Choice(["approve", "reject", "later", "wait"], case_sensitive=False)
-    choice = click.prompt("Send it?", type=choices, default="wait", err=True)
+    choice = click.prompt(
+        "Do it?" if draft.is_for_its_run else "Send it?", type=choices, default="wait", err=True
+    )
     return None if choice == "wait" else _decide(report_id, cast(Choice, choice))[0]
 
 

@@ -69,6 +69,8 @@ def finish(result: "Result", as_json: bool, status: int | None = None) -> NoRetu
 
 def _lines(result: "Result") -> Iterator[str]:
     yield result.summary()
+    for step in result.steps:
+        yield f"  {step['status']:<9}  {step['id']}: {step['summary']}"
     for story in result.stories:
         if story.featured:
             yield f"  - {'Update: ' if story.kind == 'update' else ''}{story.title}"
@@ -79,6 +81,7 @@ def _lines(result: "Result") -> Iterator[str]:
     if result.report:
         yield f"Report: {result.report.path}"
         if result.status == "awaiting_approval":
-            yield f"To send it: prefect-digest approve {result.report.id}"
+            verb = "allow" if result.is_action else "send"
+            yield f"To {verb} it: prefect-digest approve {result.report.id}"
         if result.status == "delivery_unknown":
             yield f"Look, then answer: prefect-digest resolve {result.report.id} --arrived | --send-again"

@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import ExitStack, redirect_stdout
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,10 +22,11 @@ from prefect_digest.cli.common import (
 from prefect_digest.errors import DigestError, JobError
 
 if TYPE_CHECKING:
-    from prefect_digest.jobs.brief import Brief
-    from prefect_digest.running.results import Result
+    from prefect_digest.jobs.job import Job
 
 logger = logging.getLogger(__name__)
+
+_PREVIEWS = {"brief": "running", "pipeline": "pipelines", "agent": "agents"}
 
 file_argument = click.argument("file", required=False, type=click.Path(path_type=Path))
 topic_option = click.option("--topic", help="Report on this. With no FILE, the web is searched for it.")
@@ -33,7 +35,7 @@ as_of_option = click.option(
 )
 
 
-def _job(file: Path | None, topic: str | None) -> tuple["Brief", dict[str, Any]]:
+def _job(file: Path | None, topic: str | None) -> tuple["Job", dict[str, Any]]:
     """The checked job, and the flow parameters that stand for it."""
     from slugify import slugify
 
@@ -48,11 +50,13 @@ def _job(file: Path | None, topic: str | None) -> tuple["Brief", dict[str, Any]]
         values["name"] = slugify(topic, allow_unicode=True, max_length=60) or "topic"
     path = file.expanduser().resolve() if file else None
     job = load_job(path, **values)
+    if topic and job.kind != "brief":
+        raise JobError(f"--topic is for briefs, and '{job.name}' is of the kind {job.kind}")
     check_name(open_ledger(), job.name, path)
     return job, values | ({"file": str(path)} if path else {})
 
 
-def _moment(as_of: str | None, job: "Brief") -> datetime | None:
+def _moment(as_of: str | None, job: "Job") -> datetime | None:
     from prefect_digest.jobs.schedule import in_zone, parse_moment
 
     try:
@@ -75,8 +79,11 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
     with failure_as_result(as_json):
         with redirect_stdout(sys.stderr):
             job, parameters = _job(file, topic)
-            result = _run_flow(job, parameters | {"as_of": _moment(as_of, job)})
-        if (
+            from prefect_digest.flows.launching import run_here
+
+            result = run_here(job, parameters | {"as_of": _moment(as_of, job)})
+        # A run may come to the gate more than once.
+        while (
             result.status == "awaiting_approval"
             and result.report
             and sys.stdin.isatty()
@@ -84,26 +91,10 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
         ):
             from prefect_digest.cli.approval import ask_on_terminal
 
-            result = ask_on_terminal(result.report.id) or result
+            if (decided := ask_on_terminal(result.report.id)) is None:
+                break
+            result = decided
     finish(result, as_json)
-
-
-def _run_flow(job: "Brief", parameters: dict[str, Any]) -> "Result":
-    from prefect import tags
-
-    from prefect_digest import server
-    from prefect_digest.flows.brief import brief
-    from prefect_digest.flows.states import job_tag, result_in
-
-    if server.configured_url():
-        server.check_reachable()
-    else:
-        logger.info(
-            "Starting a temporary Prefect server. With `prefect-digest up` running, runs start faster."
-        )
-        server.start_temporary_server()
-    with tags(job_tag(job.name)):
-        return result_in(brief(**parameters, return_state=True))
 
 
 @click.command()
@@ -118,8 +109,8 @@ def preview(file: Path | None, topic: str | None, as_json: bool, as_of: str | No
     with failure_as_result(as_json), redirect_stdout(sys.stderr):
         job, _ = _job(file, topic)
         from prefect_digest.ledger import open_ledger
-        from prefect_digest.running import preview as previewing
 
+        previewing = import_module(f"prefect_digest.{_PREVIEWS[job.kind]}.preview")
         shown = previewing.preview(
             open_ledger(), job, _moment(as_of, job) or datetime.now(UTC), explain=explain
         )

@@ -9,8 +9,21 @@ from prefect_digest.records import Report
 _UNCORROBORATED = 0.8
 
 
+def _of_data(report: Report) -> Confidence:
+    """The share of its parts that are fresh, where each failed step counts as one that is not."""
+    fresh = sum(not exhibit.stale_since for exhibit in report.exhibits)
+    parts = len(report.exhibits) + len(report.failures)
+    reasons = [f"{fresh} of {len(report.exhibits)} parts have fresh data"]
+    reasons += [f"steps that failed: {len(report.failures)}"] if report.failures else []
+    return Confidence(value=100 * fresh // parts / 100 if parts else 1, reasons=reasons)
+
+
 def confidence_of(report: Report, sources: Sequence[str]) -> Confidence:
     """The product of three shares: claims that passed the check, sources that answered, and corroboration."""
+    if report.action:
+        return Confidence(value=1, reasons=["this is the exact call"])
+    if not report.stories:
+        return _of_data(report)
     written = report.claims_passed + report.claims_replaced
     checked = report.claims_passed / written if written else 1.0
     failed = len({failure.source for failure in report.failures} & set(sources))

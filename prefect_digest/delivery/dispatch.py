@@ -6,7 +6,7 @@ from typing import Literal
 from prefect_digest.delivery import outbox
 from prefect_digest.delivery.gate import reload
 from prefect_digest.errors import DecisionRefused
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger, drafts, parts, runs
 from prefect_digest.ledger.drafts import Draft
 from prefect_digest.ledger.parts import Part
@@ -17,7 +17,7 @@ from prefect_digest.trace import Event
 Answer = Literal["it arrived", "send again", "give up"]
 
 
-def deliver(ledger: Ledger, job: Brief, run_id: str, report_id: str | None = None) -> list[Draft]:
+def deliver(ledger: Ledger, job: Job, run_id: str, report_id: str | None = None) -> list[Draft]:
     """Send one approved report, or else all that the job owes. Returns the reports that this moved on.
 
     The caller holds the job's lock.
@@ -26,14 +26,14 @@ def deliver(ledger: Ledger, job: Brief, run_id: str, report_id: str | None = Non
     with ledger.reading() as connection:
         approved = drafts.in_state(connection, "approved", job.name)
     for draft in approved:
-        if report_id in (None, draft.id) and _conclude(ledger, job, draft):
+        if report_id in (None, draft.id) and not draft.is_for_its_run and _conclude(ledger, job, draft):
             moved.add(draft.id)
     with ledger.reading() as connection:
         reports = [drafts.get(connection, message_id) for message_id in moved]
     return sorted(filter(None, reports), key=lambda draft: draft.drafted_at)
 
 
-def _conclude(ledger: Ledger, job: Brief, draft: Draft) -> bool:
+def _conclude(ledger: Ledger, job: Job, draft: Draft) -> bool:
     """Its stories are told once any channel has them, and released once it is certain that none has."""
     with ledger.writing() as connection:
         parts.hold(connection, draft.id)
@@ -46,7 +46,8 @@ def _conclude(ledger: Ledger, job: Brief, draft: Draft) -> bool:
             return True
     if sending and not any_sent:
         return False
-    publish(job, ledger, draft.report, draft.message)
+    if not draft.report.action:
+        publish(job, ledger, draft.report, draft.message)
     with ledger.writing() as connection:
         if drafts.change(connection, draft.id, only_if="approved", state="delivered") and not job.review:
             selection.tell(connection, draft.report, draft.clock())

@@ -1,16 +1,18 @@
 """A draft's life up to its decision. Each move is one transaction that only one contender can win."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
 from prefect_digest.delivery import outbox
+from prefect_digest.delivery.channel import Channel
 from prefect_digest.delivery.recipients import bind
 from prefect_digest.errors import DecisionRefused, NotFound
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger, drafts, parts, runs
 from prefect_digest.ledger.drafts import Decision, Draft, State
 from prefect_digest.memory import selection
+from prefect_digest.records import Message, Report
 from prefect_digest.reports.rendering import render
 from prefect_digest.trace import Event
 
@@ -43,28 +45,63 @@ def waiting(ledger: Ledger, job: str) -> Draft | None:
         return next(iter(drafts.in_state(connection, "waiting", job)), None)
 
 
-def already_settled(draft: Draft) -> DecisionRefused:
+def why_a_person(job: Job, draft: Draft) -> str | None:
+    """Why this draft needs approval, or None if it does not."""
+    if draft.report.action:
+        return draft.report.action.why_a_person or None
+    return None if draft.report.file_only else job.why_a_person(draft.confidence.value)
+
+
+def how_settled(draft: Draft) -> str:
     by = f" by {draft.decision.by} at {draft.decision.at:%Y-%m-%d %H:%M} UTC" if draft.decision else ""
+    how = _SETTLED[draft.state]
+    return (how if draft.report.stories or draft.state != "expired" else "expired") + by
+
+
+def already_settled(draft: Draft) -> DecisionRefused:
     verb = "has" if draft.state == "expired" else "was already"
-    return DecisionRefused(f"report {draft.id} {verb} {_SETTLED[draft.state]}{by}")
+    return DecisionRefused(f"report {draft.id} {verb} {how_settled(draft)}")
 
 
-def approve(ledger: Ledger, job: Brief, draft: Draft, decision: Decision) -> Draft:
+def approve(ledger: Ledger, job: Job, draft: Draft, decision: Decision) -> Draft:
     """Record the approval and owe the report to its recipients. Any error leaves the draft as it was."""
     kept = [story for story in draft.report.stories if story.id not in decision.dropped]
-    if not kept:
+    if draft.report.stories and not kept and not draft.report.exhibits:
         return decline(ledger, draft, decision.model_copy(update={"choice": "reject"}))
     _check_open(ledger, draft, decision)
-    channels = bind(job.deliver, draft.recipients)
+    channels = _channels(job, draft)
     report, message = draft.report, draft.message
-    if decision.dropped or decision.note:
+    if (decision.dropped or decision.note) and not report.action:
         report = report.model_copy(update={"stories": kept, "note": decision.note})
         message = render(job, report)
     with ledger.writing() as connection:
         _decide(connection, draft, decision, "approved", report=report, message=message)
         selection.approve(connection, draft.id, decision.dropped, draft.clock(decision.at))
-        outbox.enqueue(connection, job.name, draft.id, "report", message, channels)
+        outbox.enqueue(connection, job.name, draft.id, "report", _outgoing(report, message), channels)
     return reload(ledger, draft.id)
+
+
+def add_approved(ledger: Ledger, job: Job, draft: Draft) -> None:
+    """Record a draft that the job's own rule approves."""
+    channels = _channels(job, draft)
+    with ledger.writing() as connection:
+        drafts.add(connection, draft)
+        _decide(connection, draft, by_rule(), "approved")
+        outbox.enqueue(
+            connection, job.name, draft.id, "report", _outgoing(draft.report, draft.message), channels
+        )
+
+
+def by_rule() -> Decision:
+    return Decision(choice="approve", by="the job's approval rule", at=datetime.now(UTC))
+
+
+def _channels(job: Job, draft: Draft) -> dict[str, Channel]:
+    return bind(job.deliver, draft.recipients) if draft.report.is_for_recipients else {}
+
+
+def _outgoing(report: Report, rendered: Message) -> Message:
+    return (report.action and report.action.outgoing) or rendered
 
 
 def decline(ledger: Ledger, draft: Draft, decision: Decision) -> Draft:

@@ -13,6 +13,9 @@ HEADLINES = 5
 
 _WORDING = {
     "waiting": ("{job}: a draft waits for your approval", "{job}：有一份草稿等待审批"),
+    "action waiting": ("{job}: an action waits for your approval", "{job}：有一项操作等待审批"),
+    "reason": ("The agent's reason: {reason}", "智能体给出的理由：{reason}"),
+    "action expires": ("Expires {time}.", "{time} 过期。"),
     "more": ("and {count} more", "另有 {count} 条"),
     "to": ("To: {recipients}", "收件方：{recipients}"),
     "file only": ("the report file only", "仅报告文件"),
@@ -68,16 +71,20 @@ class _Notice:
 
 
 def draft_waits(job: DeliverySettings, draft: Draft, link: str | None) -> Message:
-    text, stories = _Notice(job), draft.report.stories
-    headlines = [story.title for story in stories[:HEADLINES]]
-    headlines += [text.words("more", count=len(stories) - HEADLINES)] if len(stories) > HEADLINES else []
+    text, held, action = _Notice(job), draft.report.headlines, draft.report.action
+    headlines = held[:HEADLINES]
+    headlines += [text.words("more", count=len(held) - HEADLINES)] if len(held) > HEADLINES else []
     text.lines += [Line(spans=[Span(text=headline)], bullet=True) for headline in headlines]
-    text.say("to", recipients="; ".join(each.label for each in draft.recipients) or text.words("file only"))
+    if action and action.reason:
+        text.say("reason", reason=action.reason)
+    if not draft.is_for_its_run:
+        to = "; ".join(each.label for each in draft.recipients)
+        text.say("to", recipients=to or text.words("file only"))
     expiry = draft.expires_at.astimezone(job.zone).strftime(_TIME)
-    text.say("expires", confidence=draft.confidence.value, time=expiry)
+    text.say("action expires" if action else "expires", confidence=draft.confidence.value, time=expiry)
     text.link("decide", link)
     text.say("command", command=f"prefect-digest approve {draft.id}")
-    return text.titled("waiting")
+    return text.titled("action waiting" if action else "waiting")
 
 
 def faults_changed(

@@ -3,19 +3,17 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from prefect import flow, get_client
+from prefect import flow
 from prefect.client.schemas.objects import State
-from prefect.states import Cancelled
 from prefect.utilities.annotations import opaque
 from pydantic import BeforeValidator
 
-from prefect_digest.flows.context import current_flow_run
 from prefect_digest.flows.follow_up import resume_after_crash
-from prefect_digest.flows.opening import SlotCovered, open_run
-from prefect_digest.flows.states import state_of
-from prefect_digest.flows.steps import extract, gate, generate, notify, read, search
+from prefect_digest.flows.gating import gate, notify
+from prefect_digest.flows.opening import SlotCovered, name_after, open_run
+from prefect_digest.flows.states import skipped, state_of
+from prefect_digest.flows.steps import extract, generate, read, search
 from prefect_digest.jobs.blocks import BlockName
-from prefect_digest.running.run import Run
 from prefect_digest.sources.settings import FormSource
 
 FileName = Annotated[str, BeforeValidator(lambda path: str(path or ""))]
@@ -70,8 +68,8 @@ def brief(
     }
     filled_in: dict[str, Any] = {key: value for key, value in fields.items() if value not in (None, "", [])}
     try:
-        with open_run(file, as_of=as_of, skip_if_covered=True, **filled_in) as run:
-            _name_after(run)
+        with open_run(file, as_of=as_of, kind="brief", skip_if_covered=True, **filled_in) as run:
+            name_after(run)
             draft = run.draft
             if draft is None:
                 # `opaque` keeps Prefect from walking through every article in search of futures.
@@ -82,12 +80,5 @@ def brief(
             if gate(run, draft) and draft:
                 notify(run, opaque(draft))  # type: ignore[call-overload]
     except SlotCovered:
-        return Cancelled(name="Skipped", message="Another run of this job covers this slot.")
+        return skipped()
     return state_of(run.result())
-
-
-def _name_after(run: Run) -> None:
-    """All briefs are one flow, so a list of runs needs their names to tell them apart."""
-    flow_run = current_flow_run()
-    if not flow_run.name.startswith(f"{run.job.name}: "):
-        get_client(sync_client=True).set_flow_run_name(flow_run.id, f"{run.job.name}: {flow_run.name}")

@@ -20,9 +20,10 @@ from prefect.workers.process import ProcessWorker
 
 from prefect_digest.flows.brief import brief
 from prefect_digest.flows.follow_up import follow_up
+from prefect_digest.flows.launching import flow_of
 from prefect_digest.flows.recovery import in_pool
 from prefect_digest.flows.states import SUCCESSES, job_tag
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT
 from prefect_digest.jobs.schedule import in_zone
 
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 QUEUES = {"urgent": "urgent", "normal": "default"}
 
 
-def schedules_of(job: Brief) -> list[SCHEDULE_TYPES]:
+def schedules_of(job: Job) -> list[SCHEDULE_TYPES]:
     if job.schedule is None:
         return []
     if job.schedule.cron:
@@ -47,7 +48,7 @@ def schedules_of(job: Brief) -> list[SCHEDULE_TYPES]:
     ]
 
 
-def _moment(job: Brief) -> datetime:
+def _moment(job: Job) -> datetime:
     assert job.schedule and job.schedule.at
     return in_zone(job.schedule.at, job.zone)
 
@@ -61,16 +62,14 @@ async def _prepare_pool(client: PrefectClient, pool: str) -> None:
         await client.create_work_queue(QUEUES["urgent"], priority=1, work_pool_name=pool)
 
 
-async def deploy(pool: str, jobs: dict[Path, Brief], variables: dict[str, Any]) -> None:
+async def deploy(pool: str, jobs: dict[Path, Job], variables: dict[str, Any]) -> None:
     """Deploy these jobs, the form for new briefs and the follow-up flow."""
     async with get_client() as client:
         await _prepare_pool(client, pool)
         await _deploy(client, pool, jobs, variables)
 
 
-async def _deploy(
-    client: PrefectClient, pool: str, jobs: dict[Path, Brief], variables: dict[str, Any]
-) -> None:
+async def _deploy(client: PrefectClient, pool: str, jobs: dict[Path, Job], variables: dict[str, Any]) -> None:
     common = {"work_pool_name": pool, "job_variables": variables}
     await _apply(client, follow_up, pool, "1", **common, work_queue_name=QUEUES["urgent"])
     description = "A brief with no job file: choose Run, Custom run, and give a name with a topic or sources."
@@ -78,7 +77,7 @@ async def _deploy(
     for file, job in jobs.items():
         changed = await _apply(
             client,
-            brief,
+            flow_of(job.kind),
             job.name,
             hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:12],
             **common,
@@ -93,7 +92,7 @@ async def _deploy(
             logger.warning("%s: schedule.at is in the past, so %s will not run by itself", file, job.name)
 
 
-def _triggers(job: Brief) -> list[DeploymentEventTrigger]:
+def _triggers(job: Job) -> list[DeploymentEventTrigger]:
     if not job.after:
         return []
     return [
@@ -135,14 +134,14 @@ async def _apply(
     return False
 
 
-async def retire(client: PrefectClient, pool: str, jobs: dict[Path, Brief], broken: Container[Path]) -> None:
+async def retire(client: PrefectClient, pool: str, jobs: dict[Path, Job], broken: Container[Path]) -> None:
     """Pause the jobs that are no longer served. A broken one runs on, so that it works once mended."""
-    served = {job.name for job in jobs.values()}
+    served = {(job.name, f"prefect_digest.flows.{job.kind}.{job.kind}") for job in jobs.values()}
     for deployment in await client.read_deployments(work_pool_filter=in_pool(pool)):
         is_ours = job_tag(deployment.name) in deployment.tags and not deployment.paused
         if (
             is_ours
-            and deployment.name not in served
+            and (deployment.name, deployment.entrypoint) not in served
             and Path(deployment.parameters.get("file", "")) not in broken
         ):
             logger.warning("Paused %s: no file in the served folder has that name", deployment.name)

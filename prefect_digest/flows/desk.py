@@ -74,7 +74,7 @@ def carry_out(ledger: Ledger, draft: Draft, decision: Decision) -> Draft:
     """Decide, and see an approved report sent. Raises `DecisionRefused` if another decision came first."""
     if draft.state != "waiting":
         if draft.state == "approved":
-            _deliver(ledger, draft)  # Whoever approved it may have been killed before sending.
+            _follow_through(ledger, draft)  # Whoever approved it may have been killed before sending.
         raise gate.already_settled(draft)
     client = _client() if draft.form_key else None
     if client:
@@ -89,12 +89,21 @@ def carry_out(ledger: Ledger, draft: Draft, decision: Decision) -> Draft:
             decided = gate.reload(ledger, draft.id)
             same = (first.choice, first.dropped, first.note) == ("approve", decision.dropped, decision.note)
             if decided.decision and same:
-                return _deliver(ledger, decided)
+                return _follow_through(ledger, decided)
             draft = decided
-            if decided.state == "approved":
-                _deliver(ledger, decided)
-    decided = decide(ledger, draft, decision)
-    return _deliver(ledger, decided) if decided.state == "approved" else decided
+            _follow_through(ledger, decided)
+    return _follow_through(ledger, decide(ledger, draft, decision))
+
+
+def _follow_through(ledger: Ledger, draft: Draft) -> Draft:
+    """Send an approved report. After a decision about an action, go on with its run."""
+    if draft.key and draft.decision:
+        from prefect_digest.flows.launching import run_here
+
+        as_of = draft.clock() if draft.clock_offset else None
+        run_here(find_job(ledger, draft.job), {"continues": draft.run_id, "as_of": as_of})
+        return gate.reload(ledger, draft.id)
+    return _deliver(ledger, draft) if draft.state == "approved" else draft
 
 
 def _taken_up(ledger: Ledger, draft: Draft) -> bool:

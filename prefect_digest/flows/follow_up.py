@@ -17,7 +17,7 @@ from prefect_digest.delivery import alerts, dispatch, gate
 from prefect_digest.flows import recovery
 from prefect_digest.flows.context import current_flow_run, run_logging
 from prefect_digest.flows.states import state_of
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job, job_lock
 from prefect_digest.ledger import Ledger, open_ledger, parts
 from prefect_digest.ledger.drafts import Draft
@@ -107,7 +107,7 @@ def resume_after_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any
         recovery.resume(client, open_ledger(), flow_run)
 
 
-def follow_up_on(ledger: Ledger, job: Brief, draft: Draft, retry: int | None) -> None:
+def follow_up_on(ledger: Ledger, job: Job, draft: Draft, retry: int | None) -> None:
     """Ask about each unknown part of a report, and schedule the numbered retry of those that are owed."""
     with ledger.reading() as connection:
         sending = parts.of_message(connection, draft.id)

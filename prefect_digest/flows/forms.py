@@ -13,9 +13,10 @@ from prefect.input import RunInput
 from prefect.input.run_input import keyset_from_base_key
 from pydantic import Field, create_model
 
+from prefect_digest.delivery.gate import why_a_person
 from prefect_digest.errors import DecisionRefused
 from prefect_digest.flows.states import state_of_draft
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger, drafts
 from prefect_digest.ledger.drafts import Decision, Draft
 from prefect_digest.reports.markup import escape_markdown, one_line, shorten
@@ -23,6 +24,7 @@ from prefect_digest.reports.markup import escape_markdown, one_line, shorten
 # The dialog is narrow, and long text pushes its fields out of sight.
 _HEADLINES = 3
 _HEADLINE_LENGTH = 70
+_ACTION_LENGTH = 300
 
 
 def _story_choices(draft: Draft) -> dict[str, str]:
@@ -33,40 +35,39 @@ def _story_choices(draft: Draft) -> dict[str, str]:
     }
 
 
-def approval_form(job: Brief, draft: Draft, draft_link: str | None, obstacle: str | None) -> type[RunInput]:
+def approval_form(job: Job, draft: Draft, draft_link: str | None, obstacle: str | None) -> type[RunInput]:
     labels: Any = tuple(_story_choices(draft))
-    choices: Any = list[Literal[labels]]  # type: ignore[valid-type]
     answers: Any = Literal["approve", "reject", "later"]
-    form = create_model(
-        "Approval",
-        __base__=RunInput,
-        # No default, or an empty resume would count as that answer.
-        decision=(
-            answers,
-            Field(description="Reject discards the stories. Later keeps them for the next report."),
-        ),
-        drop=(choices, Field(default=[], title="Stories to drop")),
-        note=(str, Field(default="", title="Note for readers", max_length=Decision.LONGEST_NOTE)),
-        approver=(str, Field(default="", title="Your name", max_length=100)),
-    )
+    hint = "Reject discards the stories. Later keeps them for the next report."
+    # No default, or an empty resume would count as that answer.
+    fields: dict[str, Any] = {"decision": (answers, Field(description=hint if labels else None))}
+    if labels:
+        fields["drop"] = (list[Literal[labels]], Field(default=[], title="Stories to drop"))  # type: ignore[valid-type]
+    note_title = "Note for the record" if draft.report.action else "Note for readers"
+    fields["note"] = (str, Field(default="", title=note_title, max_length=Decision.LONGEST_NOTE))
+    fields["approver"] = (str, Field(default="", title="Your name", max_length=100))
+    form = create_model("Approval", __base__=RunInput, **fields)
     return form.with_initial_data(description=_summary(job, draft, draft_link, obstacle))
 
 
-def _summary(job: Brief, draft: Draft, draft_link: str | None, obstacle: str | None) -> str:
-    labels = list(_story_choices(draft))
-    headlines = [f"- {escape_markdown(label.partition(' ')[2])}" for label in labels[:_HEADLINES]]
-    headlines += [f"- and {len(labels) - _HEADLINES} more"] if len(labels) > _HEADLINES else []
+def _summary(job: Job, draft: Draft, draft_link: str | None, obstacle: str | None) -> str:
+    action, held = draft.report.action, draft.report.headlines
+    length = _ACTION_LENGTH if action else _HEADLINE_LENGTH
+    headlines = [f"- {escape_markdown(shorten(one_line(line), length))}" for line in held[:_HEADLINES]]
+    headlines += [f"- and {len(held) - _HEADLINES} more"] if len(held) > _HEADLINES else []
+    reason = shorten(one_line(action.reason), length) if action else ""
     recipients = "; ".join(each.label for each in draft.recipients) or "the report file only"
-    why = f"Not sent: {obstacle}." if obstacle else job.why_a_person(draft.confidence.value)
+    why = f"Not sent: {obstacle}." if obstacle else why_a_person(job, draft)
     paragraphs = [
         f"**{escape_markdown(draft.message.title)}**"
         + (f" · [Read the full draft]({draft_link})" if draft_link else ""),
         "\n".join(headlines),
-        f"**To:** {escape_markdown(recipients)}",
-        f"{escape_markdown(why or '')} Confidence {draft.confidence}. "
+        reason and f"**The agent's reason:** {escape_markdown(reason)}",
+        "" if draft.is_for_its_run else f"**To:** {escape_markdown(recipients)}",
+        f"{escape_markdown(why or '')} {'' if action else f'Confidence {draft.confidence}. '}"
         f"Expires {draft.expires_at.astimezone(job.zone):%Y-%m-%d %H:%M %Z}.",
     ]
-    return "\n\n".join(paragraphs)
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
@@ -74,10 +75,10 @@ def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
     if not draft.form_key:
         return None
     key = keyset_from_base_key(f"suspended-{draft.form_key}")["response"]
-    entered = client.filter_flow_run_input(UUID(draft.run_id), key_prefix=key, limit=1, exclude_keys=set())
+    entered = client.filter_flow_run_input(UUID(draft.flow_run), key_prefix=key, limit=1, exclude_keys=set())
     if not entered:
         return None
-    states = client.read_flow_run_states(UUID(draft.run_id))
+    states = client.read_flow_run_states(UUID(draft.flow_run))
     if any(state.is_cancelled() or state.is_cancelling() for state in states):
         return None  # Cancelling the run takes the answer back.
     resumed = [state.timestamp for state in states if state.name == "Resuming"]
@@ -93,9 +94,16 @@ def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
 
 def _run_of(client: SyncPrefectClient, draft: Draft) -> FlowRun | None:
     try:
-        return client.read_flow_run(UUID(draft.run_id))
+        return client.read_flow_run(UUID(draft.flow_run))
     except ObjectNotFound:
         return None
+
+
+def _run_showing(client: SyncPrefectClient, draft: Draft) -> FlowRun | None:
+    """The draft's run, if it is suspended on this draft's form and not on a later one's."""
+    run = _run_of(client, draft)
+    state = run.state if run else None
+    return run if state and state.is_paused() and state.state_details.pause_key == draft.form_key else None
 
 
 def has_ended(client: SyncPrefectClient, draft: Draft) -> bool:
@@ -106,14 +114,10 @@ def has_ended(client: SyncPrefectClient, draft: Draft) -> bool:
 
 def submit(client: SyncPrefectClient, draft: Draft, decision: Decision) -> bool:
     """Enter a decision in the draft's form, which resumes its run. False if no run shows that form."""
-    run = _run_of(client, draft)
-    if run and run.state and run.state.is_paused():
-        answer = {
-            "decision": decision.choice,
-            "drop": [label for label, story in _story_choices(draft).items() if story in decision.dropped],
-            "note": decision.note,
-            "approver": decision.by,
-        }
+    if run := _run_showing(client, draft):
+        answer: dict[str, Any] = {"decision": decision.choice, "note": decision.note, "approver": decision.by}
+        if decision.dropped:
+            answer["drop"] = [label for label, id in _story_choices(draft).items() if id in decision.dropped]
         # The `resume_flow_run` helper takes a lost race for a success.
         if client.resume_flow_run(run.id, run_input=answer).status == SetStateStatus.ACCEPT:
             return True
@@ -127,8 +131,7 @@ def close_stale(client: SyncPrefectClient, ledger: Ledger) -> None:
     with ledger.reading() as connection:
         stale = drafts.with_stale_form(connection)
     for draft in stale:
-        run = _run_of(client, draft)
-        if run and run.state and run.state.is_paused():
+        if run := _run_showing(client, draft):
             client.set_flow_run_state(run.id, state_of_draft(ledger, draft))
         with ledger.writing() as connection:
             drafts.change(connection, draft.id, form_key=None)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +14,23 @@ from prefect.exceptions import Pause
 from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import dispatch, gate
-from prefect_digest.errors import DecisionRefused, DigestError, JobError, MissingSecret
+from prefect_digest.errors import DecisionRefused, DigestError, JobError, MissingSecret, NotFound
 from prefect_digest.flows import forms, recovery
 from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
 from prefect_digest.flows.follow_up import follow_up_on
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import load_job
-from prefect_digest.jobs.registry import claim, job_lock
+from prefect_digest.jobs.registry import claim, find_job, job_lock
 from prefect_digest.jobs.schedule import in_zone
 from prefect_digest.ledger import Ledger, drafts, jobs, open_ledger, runs
 from prefect_digest.ledger.drafts import Draft
 from prefect_digest.memory.selection import update_index
 from prefect_digest.records import Failure
 from prefect_digest.running.decisions import by_policy, decide
+from prefect_digest.running.drafting import with_file
 from prefect_digest.running.health import report_broken_file
 from prefect_digest.running.results import explain, failed
 from prefect_digest.running.run import Run
-from prefect_digest.running.steps import with_file
 
 logger = logging.getLogger(__name__)
 
@@ -40,28 +41,48 @@ class SlotCovered(Exception):
 
 @contextmanager
 def open_run(
-    job: str | Path | Brief | None = None,
+    job: str | Path | Job | None = None,
     *,
     as_of: datetime | None = None,
+    kind: str | None = None,
     skip_if_covered: bool = False,
+    continues: str = "",
     **values: Any,
-) -> Iterator[Run]:
-    """Work as one job inside a flow: a job file, a `Brief`, or job keys, alone or over the file's."""
+) -> Iterator[Run[Any]]:
+    """Work as one job inside a flow: a job file, a job, or job keys, alone or over the file's.
+
+    `kind` is the kind that it must be. `continues` is the id of an earlier run to go on with.
+    """
     flow_run, ledger = current_flow_run(), open_ledger()
     link = url_for(flow_run) if flow_run.deployment_id else None
     with run_logging(), ExitStack() as locks:
         with ledger.reading() as connection:
-            earlier = runs.get(connection, str(flow_run.id))
-        brief = _claimed(ledger, job, values, flow_run, earlier, link)
+            earlier = runs.of_flow_run(connection, continues or str(flow_run.id))
+        if continues and not earlier:
+            raise NotFound(f"there is no run '{continues}' to go on with")
+        if continues and earlier and not job:
+            claimed = find_job(ledger, earlier.job)
+        else:
+            claimed = _claimed(ledger, job, values, flow_run, earlier, link)
+        if kind and claimed.kind != kind:
+            raise JobError(
+                f"'{claimed.name}' is of the kind {claimed.kind}; run it with the flow of that name"
+            )
         # A run that is resuming, approved or killed, is never skipped.
         is_slot = skip_if_covered and flow_run.auto_scheduled and earlier is None
-        _take_turn(locks, ledger, brief, flow_run, is_slot)
-        run = Run(
-            ledger, brief, str(flow_run.id), attempt_of(flow_run), as_of and in_zone(as_of, brief.zone), link
-        )
+        _take_turn(locks, ledger, claimed, flow_run, is_slot)
+        as_of = as_of and in_zone(as_of, claimed.zone)
+        if earlier and not continues:
+            _check_still_ours(ledger, earlier, flow_run)
+        earlier = earlier or recovery.run_to_take_over(get_client(sync_client=True), ledger, claimed, as_of)
+        run_id = earlier.id if earlier else str(flow_run.id)
+        run = Run(ledger, claimed, run_id, attempt_of(flow_run), as_of, link, str(flow_run.id))
+        run.take_decision = partial(take_form_answer, run)
         try:
-            if run.draft is None:
+            if not run.drafts:
                 _settle_earlier_runs(run)
+            elif (waiting := run.waiting) and waiting.key:
+                _take_own_answer(run, waiting)
             yield run
             _end(run)
         except Pause:
@@ -77,21 +98,21 @@ def open_run(
 
 def _claimed(
     ledger: Ledger,
-    job: str | Path | Brief | None,
+    job: str | Path | Job | None,
     values: dict[str, Any],
     flow_run: FlowRun,
     earlier: runs.RunEntry | None,
     link: str | None,
-) -> Brief:
+) -> Job:
     with ledger.reading() as connection:
         held = jobs.registration(connection, earlier.job) if earlier else None
     if earlier and earlier.attempt == attempt_of(flow_run):
         raise DigestError(
             f"this flow run has already worked as '{earlier.job}'; give each job a flow run of its own"
         )
-    if isinstance(job, Brief):
+    if isinstance(job, Job):
         if values:
-            raise JobError(f"give {', '.join(values)} to the Brief itself")
+            raise JobError(f"give {', '.join(values)} to the job itself")
         claim(ledger, job, None, job.model_dump(mode="json", by_alias=True, exclude_none=True))
         return job
     file = Path(job).expanduser().resolve() if job else None
@@ -99,19 +120,19 @@ def _claimed(
     if file and held and held.file and held.file.exists():
         file = held.file
     try:
-        brief = load_job(file, **values | ({"name": held.job} if held else {}))
+        loaded = load_job(file, **values | ({"name": held.job} if held else {}))
     except JobError as error:
         if file:
             report_broken_file(ledger, file, str(error), str(flow_run.id), link)
         raise
-    given = brief.model_dump(mode="json", by_alias=True, include=set(values))
+    given = loaded.model_dump(mode="json", by_alias=True, include=set(values))
     claim(
-        ledger, brief, file, given, str(flow_run.deployment_id) if file and flow_run.deployment_id else None
+        ledger, loaded, file, given, str(flow_run.deployment_id) if file and flow_run.deployment_id else None
     )
-    return brief
+    return loaded
 
 
-def _take_turn(locks: ExitStack, ledger: Ledger, job: Brief, flow_run: FlowRun, is_slot: bool) -> None:
+def _take_turn(locks: ExitStack, ledger: Ledger, job: Job, flow_run: FlowRun, is_slot: bool) -> None:
     """Wait for the job's lock. Slots that pile up, after downtime or behind a slow run, become one run."""
     if not locks.enter_context(job_lock(ledger, job.name, wait=False)):
         with ledger.lock(f"next:{job.name}", wait=False) as next_in_line:
@@ -124,6 +145,22 @@ def _take_turn(locks: ExitStack, ledger: Ledger, job: Brief, flow_run: FlowRun, 
             latest = runs.latest(connection, job.name, 1)
         if latest and latest[0].started >= flow_run.expected_start_time and latest[0].finished:
             raise SlotCovered
+
+
+def _check_still_ours(ledger: Ledger, earlier: runs.RunEntry, flow_run: FlowRun) -> None:
+    with ledger.reading() as connection:
+        current = runs.get(connection, earlier.id)
+    if current and current.flow_run != str(flow_run.id):
+        raise SlotCovered
+
+
+def _take_own_answer(run: Run, draft: Draft) -> None:
+    """Steps look for their decisions in the ledger, so a resumed run puts the form's there first."""
+    if decision := forms.answer_of(get_client(sync_client=True), draft):
+        try:
+            decide(run.ledger, draft, decision, run.job)
+        except (DecisionRefused, MissingSecret) as error:
+            logger.warning("%s", error)
 
 
 def take_form_answer(run: Run, draft: Draft) -> None:
@@ -172,9 +209,16 @@ def _end(run: Run) -> None:
     client = get_client(sync_client=True)
     run.finish(run.result())
     forms.close_stale(client, run.ledger)
-    for draft in filter(None, [*run.inherited, run.draft]):
+    for draft in [*run.inherited, *run.drafts]:
         follow_up_on(run.ledger, run.job, draft, retry=1 if draft.run_id == run.id else None)
     try:
         update_index(run.job, run.ledger)
     except DigestError as error:
         logger.warning("The search index was not updated, and will be by a later run: %s", error)
+
+
+def name_after(run: Run) -> None:
+    """All jobs of a kind are one flow, so a list of runs needs their names to tell them apart."""
+    flow_run = current_flow_run()
+    if not flow_run.name.startswith(f"{run.job.name}: "):
+        get_client(sync_client=True).set_flow_run_name(flow_run.id, f"{run.job.name}: {flow_run.name}")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
@@ -14,12 +14,15 @@ from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import alerts
 from prefect_digest.flows.context import attempt_of
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job
 from prefect_digest.ledger import Ledger, drafts, runs
 
 logger = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
+# After this, what a killed run had read is too old to report as current.
+TAKE_OVER_WITHIN = timedelta(hours=6)
 _PAGE = 200
 
 
@@ -34,8 +37,8 @@ def resume(client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun) -> bool
         return True
     error = f"the run was killed {MOST_CRASHES + 1} times, and is not tried again. {cause}"
     with ledger.writing() as connection:
-        entry = runs.get(connection, str(flow_run.id))
-        runs.update(connection, str(flow_run.id), status="failed", summary=f"Failed: {error}")
+        if entry := runs.of_flow_run(connection, str(flow_run.id)):
+            runs.update(connection, entry.id, status="failed", summary=f"Failed: {error}")
     if entry:
         job = find_job(ledger, entry.job)
         alerts.watch(ledger, job, entry.id, {alerts.RUN: error}, datetime.now(UTC), url_for(flow_run))
@@ -51,15 +54,44 @@ def bury_dead_runs(client: SyncPrefectClient, ledger: Ledger, job: str, living: 
         with ledger.writing() as connection:
             runs.update(connection, entry.id, status="crashed", summary=message)
             draft = drafts.of_run(connection, entry.id)
-        try:
-            flow_run = client.read_flow_run(UUID(entry.id))
-        except ObjectNotFound:
-            continue
-        # One that was started again after its first kill may be waiting for this lock.
-        if flow_run.state and flow_run.state.is_running() and attempt_of(flow_run) == entry.attempt:
-            client.set_flow_run_state(flow_run.id, Crashed(message=message))
-            if draft and draft.state == "waiting" and flow_run.deployment_id:
-                resume(client, ledger, flow_run)  # It has yet to show its form.
+        flow_run = _mark_crashed(client, entry, message)
+        if flow_run and flow_run.deployment_id and draft and draft.state == "waiting":
+            resume(client, ledger, flow_run)  # It has yet to show its form.
+
+
+def _mark_crashed(client: SyncPrefectClient, entry: runs.RunEntry, message: str) -> FlowRun | None:
+    try:
+        flow_run = client.read_flow_run(UUID(entry.flow_run))
+    except ObjectNotFound:
+        return None
+    # One that was started again after its first kill may be waiting for this lock.
+    if not (flow_run.state and flow_run.state.is_running() and attempt_of(flow_run) == entry.attempt):
+        return None
+    client.set_flow_run_state(flow_run.id, Crashed(message=message))
+    return flow_run
+
+
+def run_to_take_over(
+    client: SyncPrefectClient, ledger: Ledger, job: Job, as_of: datetime | None
+) -> runs.RunEntry | None:
+    """The pipeline's or agent's last run, if it was killed and is recent enough to go on with.
+
+    The caller holds the job's lock.
+    """
+    if job.kind == "brief":  # Its checkpoints are the job's, and serve any run.
+        return None
+    with ledger.reading() as connection:
+        last = next(iter(runs.latest(connection, job.name, 1)), None)
+        own = drafts.all_of_run(connection, last.id) if last else []
+    if last is None or last.status not in ("running", "crashed"):
+        return None
+    decided = [draft.decision.at for draft in own if draft.decision]
+    is_same_moment = last.as_of == (as_of or last.started)
+    if not is_same_moment or datetime.now(UTC) - max([last.started, *decided]) > TAKE_OVER_WITHIN:
+        return None
+    logger.info("Going on with run %s, which was stopped before it had finished", last.id)
+    _mark_crashed(client, last, "Its process was killed. Another flow run went on with its work.")
+    return last
 
 
 def in_pool(pool: str) -> filters.WorkPoolFilter:

@@ -14,7 +14,7 @@ from prefect.utilities.processutils import command_to_string
 from prefect.workers.process import ProcessWorker
 
 from prefect_digest.flows import deploying, forms, recovery
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger
 from prefect_digest.running.health import report_broken_file
 
@@ -26,7 +26,7 @@ def own_pool(ledger: Ledger) -> str:
 
 
 async def serve(
-    ledger: Ledger, jobs: dict[Path, Brief], broken: dict[Path, str], limit: int, on_ready: Callable[[], None]
+    ledger: Ledger, jobs: dict[Path, Job], broken: dict[Path, str], limit: int, on_ready: Callable[[], None]
 ) -> None:
     """Deploy the jobs and run them until SIGTERM or Ctrl-C. Runs in flight are resumed next time."""
     pool = own_pool(ledger)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from prefect.client.schemas.objects import State
-from prefect.states import Completed, Failed
+from prefect.states import Cancelled, Completed, Failed
 
 from prefect_digest.errors import DigestError, JobError
 from prefect_digest.ledger import Ledger
@@ -31,6 +31,10 @@ def state_of(result: Result, name: str | None = None) -> State[Any]:
     error = RunFailed(message)
     error.result = result
     return Failed(name=name, message=message, data=error)
+
+
+def skipped() -> State[Any]:
+    return Cancelled(name="Skipped", message="Another run of this job covers this slot.")
 
 
 def result_in(state: State[Any]) -> Result:

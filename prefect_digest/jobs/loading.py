@@ -1,10 +1,7 @@
 """From a job file, a form or both to a checked job."""
 
-import hashlib
-import sys
 from collections.abc import Mapping
 from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +9,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from prefect_digest.errors import JobError
-from prefect_digest.jobs.brief import Brief
-from prefect_digest.jobs.fields import as_list
-from prefect_digest.jobs.spec import key_of
+from prefect_digest.jobs.fields import as_list, folded
+from prefect_digest.jobs.job import Job
+from prefect_digest.jobs.plugins import import_plugin
+from prefect_digest.jobs.spec import key_of, unknown
 from prefect_digest.jobs.yaml_file import read_mapping
 
+# Each kind has a module of its name in `jobs` and in `flows`, and a key that implies it.
+KINDS = {"pipeline": "steps", "agent": "goal", "brief": "sources"}
 _MOST_PROBLEMS = 10
 _PLAINER = {
     "missing": "this key is required",
@@ -27,7 +27,7 @@ _PLAINER = {
 }
 
 
-def load_job(file: str | Path | None = None, **values: Any) -> Brief:
+def load_job(file: str | Path | None = None, **values: Any) -> Job:
     """The job in `file`, with `values` in place of its own. Raises `JobError`, naming each key at fault."""
     path = Path(file).expanduser().resolve() if file else None
     where = f"{path}: " if path else ""
@@ -36,19 +36,24 @@ def load_job(file: str | Path | None = None, **values: Any) -> Brief:
         {key: value for key, value in read_mapping(path).items() if key_of(key) not in values} if path else {}
     )
     written |= values
-    kind = written_value(written, "kind") or "brief"
-    if str(kind).lower() != "brief":
-        raise JobError(f"{where}kind: '{kind}' is not a kind of job that this version runs; use 'brief'")
+    implied = (kind for kind, key in KINDS.items() if written_value(written, key) is not None)
+    kind = str(folded(written_value(written, "kind") or next(implied, "brief")))
+    if kind not in KINDS:
+        raise JobError(f"{where}kind: {unknown('kind', kind, KINDS)}")
     for plugin in as_list(written_value(written, "plugins") or []):
         try:
-            _import_plugin(str(plugin), folder)
+            import_plugin(str(plugin), folder)
         except Exception as error:  # noqa: BLE001  A user's module can raise anything.
             raise JobError(f"{where}plugins: {plugin}: {type(error).__name__}: {error}") from None
     try:
-        return Brief.model_validate(written, context={"folder": folder})
+        return job_class(kind).model_validate(written, context={"folder": folder})
     except ValidationError as error:
         problems = [where + _describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
         raise JobError("\n".join(problems)) from None
+
+
+def job_class(kind: str) -> type[Job]:
+    return getattr(import_module(f"prefect_digest.jobs.{kind}"), kind.title())  # type: ignore[no-any-return]
 
 
 def written_value(written: Mapping[str, Any], key: str) -> Any:
@@ -65,23 +70,6 @@ def job_files(folder: Path) -> list[Path]:
         if path.suffix.lower() in (".yaml", ".yml")
         and not path.name.startswith((".", "prefect.", "compose.", "docker-compose."))
     )
-
-
-def _import_plugin(plugin: str, folder: Path) -> None:
-    if not plugin.endswith(".py"):
-        import_module(plugin)
-        return
-    path = (folder / plugin).resolve()
-    name = f"prefect_digest_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = spec_from_file_location(name, path)
-    if name in sys.modules or not spec or not spec.loader:
-        return
-    sys.modules[name] = module_from_spec(spec)
-    try:
-        spec.loader.exec_module(sys.modules[name])
-    except BaseException:
-        del sys.modules[name]
-        raise
 
 
 def _describe(problem: ErrorDetails) -> str:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from prefect_digest.delivery.settings import DeliverySettings
 from prefect_digest.errors import JobError, NotFound
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import job_files, load_job, written_value
 from prefect_digest.jobs.spec import unknown
 from prefect_digest.jobs.yaml_file import read_mapping
@@ -29,7 +29,7 @@ _CONTACT_KEYS = {"name", "owner", "approver", "language", "timezone"}
 
 def claim(
     ledger: Ledger,
-    job: Brief,
+    job: Job,
     file: Path | None,
     given: dict[str, Any] | None = None,
     deployment: str | None = None,
@@ -63,9 +63,9 @@ def _warn_if_renamed(connection: Connection, name: str, file: Path) -> None:
         )
 
 
-def claim_folder(ledger: Ledger, folder: Path) -> tuple[dict[Path, Brief], dict[Path, str]]:
+def claim_folder(ledger: Ledger, folder: Path) -> tuple[dict[Path, Job], dict[Path, str]]:
     """A folder's jobs by file, and what is wrong with the rest: one bad file does not stop the others."""
-    sound: dict[Path, Brief] = {}
+    sound: dict[Path, Job] = {}
     problems = {}
     for file in job_files(folder):
         try:
@@ -146,7 +146,7 @@ def find_name(ledger: Ledger, name_or_path: str | Path) -> str:
     raise NotFound(unknown("job", str(name_or_path), names) if names else "no job has run yet; name its file")
 
 
-def find_job(ledger: Ledger, name_or_path: str | Path) -> Brief:
+def find_job(ledger: Ledger, name_or_path: str | Path) -> Job:
     """The job in this file, or the one of this name as its file and its last run's form now give it."""
     with ledger.reading() as connection:
         held = jobs.registration(connection, str(name_or_path))

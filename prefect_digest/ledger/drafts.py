@@ -28,7 +28,11 @@ drafts = Table(
     Column("recipients", JSON, nullable=False),
     Column("confidence", JSON, nullable=False),
     Column("decision", JSON(none_as_null=True)),
+    Column("key", Text, nullable=False, server_default=""),
+    Column("basis", Text, nullable=False, server_default=""),
+    Column("flow_run", Text, nullable=False, server_default=""),
     Index(None, "state", "job"),
+    Index(None, "job", "drafted_at"),
 )
 
 State = Literal["waiting", "approved", "delivered", "failed", "rejected", "put_off", "expired", "replaced"]
@@ -70,7 +74,14 @@ class Draft(Record):
     id: str
     job: str
     run_id: str
+    flow_run: str = ""
+    """The flow run that shows its form."""
+    key: str = ""
+    """The call that it asks approval for. Empty for its run's report."""
+    basis: str = ""
+    """Stands for what it says, leaving out the time."""
     state: State = "waiting"
+    """An action is `delivered` once its approval is used."""
     drafted_at: datetime
     clock_offset: float
     """Seconds from the real clock to its run's, which differ under `--as-of`."""
@@ -84,6 +95,11 @@ class Draft(Record):
     recipients: list[Recipient]
     confidence: Confidence
     decision: Decision | None = None
+
+    @property
+    def is_for_its_run(self) -> bool:
+        """Whether, once it is approved, its run carries it out and not the outbox."""
+        return bool(self.report.action and not self.report.action.outgoing)
 
     @property
     def content_hash(self) -> str:
@@ -126,7 +142,18 @@ def get(connection: Connection, report_id: str) -> Draft | None:
 
 
 def of_run(connection: Connection, run_id: str) -> Draft | None:
-    return next(iter(_where(connection, drafts.c.run_id == run_id)), None)
+    """The run's report."""
+    return next(iter(_where(connection, drafts.c.run_id == run_id, drafts.c.key == "")), None)
+
+
+def all_of_run(connection: Connection, run_id: str) -> list[Draft]:
+    """The run's actions and its report, oldest first."""
+    return _where(connection, drafts.c.run_id == run_id)
+
+
+def settle_action(connection: Connection, run_id: str, key: str, state: State) -> None:
+    approved = (drafts.c.run_id == run_id, drafts.c.key == key, drafts.c.state == "approved")
+    connection.execute(drafts.update().where(*approved).values(state=state))
 
 
 def in_state(connection: Connection, state: State, job: str | None = None) -> list[Draft]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Column,
     Connection,
@@ -35,6 +36,8 @@ runs = Table(
     Column("finished", UtcTime),
     Column("status", Text, nullable=False),
     Column("summary", Text, nullable=False),
+    Column("flow_run", Text, nullable=False, server_default="", index=True),
+    Column("result", JSON(none_as_null=True)),
     Index(None, "job", "started"),
 )
 
@@ -77,6 +80,10 @@ class RunEntry(Record):
     finished: datetime | None = None
     status: str = "running"
     summary: str = ""
+    flow_run: str = ""
+    """The flow run that last worked on it. The first one gave it its id."""
+    result: dict[str, Any] | None = None
+    """How it ended, if it has no report to say so."""
 
 
 def save(connection: Connection, run: RunEntry) -> None:
@@ -94,6 +101,13 @@ def starting_with(connection: Connection, prefix: str) -> list[RunEntry]:
 
 def get(connection: Connection, run_id: str) -> RunEntry | None:
     row = connection.execute(select(runs).where(runs.c.id == run_id)).mappings().first()
+    return RunEntry(**row) if row else None
+
+
+def of_flow_run(connection: Connection, flow_run: str) -> RunEntry | None:
+    """The run that this flow run began or went on with."""
+    query = select(runs).where((runs.c.id == flow_run) | (runs.c.flow_run == flow_run))
+    row = connection.execute(query).mappings().first()
     return RunEntry(**row) if row else None
 
 

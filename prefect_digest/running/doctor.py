@@ -12,6 +12,7 @@ from prefect_digest.delivery.channel import Channel
 from prefect_digest.delivery.dispatch import in_doubt
 from prefect_digest.errors import DigestError
 from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import job_files, load_job
 from prefect_digest.jobs.registry import check_name
 from prefect_digest.ledger import Ledger, open_ledger
@@ -78,9 +79,10 @@ def examine(targets: Sequence[Path]) -> Iterator[Finding]:
                 yield finding.model_copy(update={"subject": f"{job.name}: {finding.subject}"})
 
 
-def _examine_job(ledger: Ledger, job: Brief) -> Iterator[Finding]:
-    for label, error in [] if job.review else collect.check(job, ledger, datetime.now(UTC)):
-        yield _of(f"source {label}", error)
+def _examine_job(ledger: Ledger, job: Job) -> Iterator[Finding]:
+    if isinstance(job, Brief) and not job.review:
+        for label, error in collect.check(job, ledger, datetime.now(UTC)):
+            yield _of(f"source {label}", error)
     if job.model:
         failures = models.check(job)
         yield from (_of(f"model {failure.source}", failure.error) for failure in failures)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect_digest.delivery import alerts
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import contacts_of
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.drafts import Draft
@@ -24,7 +24,7 @@ def of_sending(result: Result) -> dict[str, str | None]:
     return seen
 
 
-def report_sending(ledger: Ledger, job: Brief, draft: Draft, link: str | None) -> None:
+def report_sending(ledger: Ledger, job: Job, draft: Draft, link: str | None) -> None:
     """Tell the owner of any fault that began or ended as this report was sent outside a run."""
     alerts.watch(ledger, job, draft.run_id, of_sending(result_of(ledger, draft)), draft.clock(), link)
 

@@ -8,7 +8,7 @@ from prefect_digest.ledger import Ledger, drafts, jobs, runs
 from prefect_digest.ledger.drafts import Decision
 from prefect_digest.ledger.runs import RunEntry
 from prefect_digest.records import Record
-from prefect_digest.running.results import ReportFile, result_of
+from prefect_digest.running.results import ReportFile, standing_of
 from prefect_digest.trace import Event
 
 
@@ -28,12 +28,12 @@ def _as_it_stands(ledger: Ledger, entry: RunEntry) -> PastRun:
         run_id=entry.id, **entry.model_dump(include={"job", "started", "finished", "status", "summary"})
     )
     with ledger.reading() as connection:
-        draft = drafts.of_run(connection, entry.id)
-    if draft is None or entry.status == "running":
+        own = drafts.all_of_run(connection, entry.id)
+    result = standing_of(ledger, entry.id) if own and entry.status != "running" else None
+    if result is None:
         return run
-    result = result_of(ledger, draft)
     now = {"status": result.status, "summary": result.summary_with_failures()}
-    return run.model_copy(update=now | {"report": result.report, "decision": draft.decision})
+    return run.model_copy(update=now | {"report": result.report, "decision": own[-1].decision})
 
 
 def past_runs(ledger: Ledger, job: str | None, limit: int) -> list[PastRun]:

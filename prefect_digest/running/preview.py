@@ -41,13 +41,13 @@ def preview(ledger: Ledger, job: Brief, now: datetime, *, explain: bool = False)
     if written is None:
         return Preview(result, "", verdicts)
     report, message = written
-    path = _save(ledger.folder / "previews" / job.name, report.id, message.markdown)
+    path = save_preview(ledger.folder / "previews" / job.name, report.id, message.markdown)
     file = ReportFile(id=report.id, path=str(path), confidence=confidence_of(report, found.sources).value)
     result = result.model_copy(update={"status": "draft", "report": file, "stories": report.stories})
     return Preview(result.with_failures(*report.model_failures), message.markdown, verdicts)
 
 
-def _save(folder: Path, report_id: str, markdown: str) -> Path:
+def save_preview(folder: Path, report_id: str, markdown: str) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for old in sorted(folder.iterdir(), key=lambda path: path.stat().st_mtime)[:-_KEPT]:
         old.unlink(missing_ok=True)

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from prefect_digest.delivery.outbox import by_destination
 from prefect_digest.errors import AllSourcesFailed, DigestError, JobError
-from prefect_digest.ledger import Ledger, parts, runs
+from prefect_digest.ledger import Ledger, calls, drafts, parts, runs
 from prefect_digest.ledger.drafts import Draft, State
-from prefect_digest.records import Failure, Record, Story
+from prefect_digest.records import Failure, Record, Report, Story
 from prefect_digest.secrets import redact
 from prefect_digest.trace import Event
 
@@ -74,6 +74,11 @@ class Result(Record):
     failures: list[Failure] = []
     deliveries: list[Delivery] = []
     usage: Usage = Usage()
+    outcome: str = Field(default="", exclude_if=lambda outcome: not outcome)
+    """An agent's verdict on its run."""
+    subject: str = Field(default="", exclude=True)
+    """What its report is, if not a number of stories."""
+    is_action: bool = Field(default=False, exclude=True)
     still_waiting: str | None = Field(default=None, exclude=True)
     """The id of an earlier draft that this run left alone."""
 
@@ -89,17 +94,23 @@ class Result(Record):
 
     def summary(self) -> str:
         """One line for a list of runs."""
-        count = f"{len(self.stories)} {'story' if len(self.stories) == 1 else 'stories'}"
+        count = self.subject or f"{len(self.stories)} {'story' if len(self.stories) == 1 else 'stories'}"
+        draft = count[0].upper() + count[1:] if self.subject else f"A draft of {count}"
+        carried = " Its stories went on to the next report." if self.stories else ""
+        unsent = f"Carried out {count}." if self.is_action else f"Wrote {count}."
+        quiet = "Nothing to report." if self.steps else "Nothing new."
         sent = "; ".join(delivery.to for delivery in self.deliveries if delivery.outcome == "sent")
         headline = {
-            "delivered": f"Sent {count} to {sent}." if sent else f"Wrote {count}.",
-            "nothing_new": "Nothing new in the sources that answered." if self.failures else "Nothing new.",
-            "awaiting_approval": f"A draft of {count} waits for approval.",
-            "rejected": f"A draft of {count} was not approved. Nothing was sent.",
-            "expired": f"A draft of {count} was not decided. Its stories went on to the next report.",
+            "delivered": f"Sent {count} to {sent}." if sent else unsent,
+            "nothing_new": "Nothing new in the sources that answered."
+            if self.failures and not self.steps
+            else quiet,
+            "awaiting_approval": f"{draft} waits for approval.",
+            "rejected": f"{draft} was not approved." + " Nothing was sent." * (not sent),
+            "expired": f"{draft} was not decided.{carried}",
             "delivery_unknown": "A message may or may not have arrived.",
             "failed": "Failed.",
-            "draft": f"A draft of {count}.",
+            "draft": f"{draft}.",
         }[self.status]
         if self.still_waiting:
             headline += f" Report {self.still_waiting} still waits for approval."
@@ -130,6 +141,46 @@ def explain(error: BaseException) -> str:
 def usage_of(ledger: Ledger, run_id: str) -> Usage:
     with ledger.reading() as connection:
         return Usage.of(runs.timeline(connection, run_id, "model"))
+
+
+def steps_of(ledger: Ledger, run_id: str) -> list[dict[str, Any]]:
+    with ledger.reading() as connection:
+        return [entry.to_json() for entry in calls.of_run(connection, run_id)]
+
+
+def subject_of(report: Report) -> str:
+    if report.action:
+        return (
+            "a message" if report.action.outgoing else f"the call {report.action.step} ({report.action.tool})"
+        )
+    return "" if report.stories and not report.exhibits else "a report"
+
+
+def result_of_drafts(ledger: Ledger, own: Sequence[Draft]) -> Result:
+    """Where a run stands that made these drafts: as its last does, with the deliveries of all."""
+    *earlier, last = (result_of(ledger, draft) for draft in own)
+    sendings = [result for result in earlier if result.deliveries]
+    if doubtful := [result for result in sendings if result.status == "delivery_unknown"]:
+        last = last if last.status == "awaiting_approval" else doubtful[0]
+    deliveries = [each for result in sendings if result is not last for each in result.deliveries]
+    return last.model_copy(update={"deliveries": [*deliveries, *last.deliveries]})
+
+
+def standing_of(ledger: Ledger, run_id: str) -> Result | None:
+    """Where a run stands now, with whatever was decided or sent since it ended. None if it left no word."""
+    with ledger.reading() as connection:
+        entry, own = runs.get(connection, run_id), drafts.all_of_run(connection, run_id)
+    ended = Result.model_validate(entry.result) if entry and entry.result else None
+    if not own:
+        return ended
+    now = result_of_drafts(ledger, own)
+    if ended is None:
+        return now
+    status = "failed" if ended.status == "failed" and own[-1].key else now.status
+    lasting = [
+        failure for failure in ended.failures if failure.source not in {d.to for d in ended.deliveries}
+    ]
+    return now.with_failures(*lasting).model_copy(update={"status": status, "outcome": ended.outcome})
 
 
 def result_of(ledger: Ledger, draft: Draft) -> Result:
@@ -163,4 +214,8 @@ def result_of(ledger: Ledger, draft: Draft) -> Result:
         ],
         deliveries=deliveries,
         usage=usage_of(ledger, draft.run_id),
+        steps=steps_of(ledger, draft.run_id),
+        outcome=draft.report.outcome,
+        subject=subject_of(draft.report),
+        is_action=draft.is_for_its_run,
     )

@@ -2,23 +2,22 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import Connection
 
-from prefect_digest.delivery import gate, notices, outbox, recipients
-from prefect_digest.delivery.confidence import confidence_of
+from prefect_digest.delivery import gate, recipients
 from prefect_digest.errors import AllSourcesFailed
 from prefect_digest.jobs.brief import Brief
-from prefect_digest.ledger import Ledger, drafts, parts, runs
+from prefect_digest.ledger import Ledger, drafts, runs
 from prefect_digest.ledger.drafts import Draft
 from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Selection
 from prefect_digest.records import Failure, Item, Message, Record, Report, Story
-from prefect_digest.reports.archive import save
 from prefect_digest.reports.rendering import render
 from prefect_digest.reports.writing import write
+from prefect_digest.running import drafting
 from prefect_digest.running.run import Run
 from prefect_digest.sources import collect
 from prefect_digest.sources.collect import Found
@@ -36,7 +35,7 @@ def check_some_answered(found: Found) -> None:
         raise AllSourcesFailed(found.failures)
 
 
-def search(run: Run) -> list[Item]:
+def search(run: Run[Brief]) -> list[Item]:
     """Ask every source, and return the entries that the job has not seen."""
     if run.job.review:
         return []
@@ -50,7 +49,7 @@ def search(run: Run) -> list[Item]:
     return unseen
 
 
-def read(run: Run, entries: Sequence[Item]) -> list[Item]:
+def read(run: Run[Brief], entries: Sequence[Item]) -> list[Item]:
     """Get each entry's text. What a killed run had read is not fetched again, however long ago that was."""
     with run.step("read") as event:
         wanted = {(entry.key, entry.revision) for entry in entries}
@@ -64,11 +63,8 @@ def read(run: Run, entries: Sequence[Item]) -> list[Item]:
     return articles
 
 
-def extract(run: Run, articles: Sequence[Item], take_decision: Callable[[Draft], object]) -> Selection:
-    """Find what is new. If there is more to say than the waiting draft does, that draft gives way.
-
-    `take_decision` records any decision about that draft which has been made but is not yet in the ledger.
-    """
+def extract(run: Run[Brief], articles: Sequence[Item]) -> Selection:
+    """Find what is new. If there is more to say than the waiting draft does, that draft gives way."""
     with run.step("extract") as event:
         while True:
             selection = _select(run, articles)
@@ -76,7 +72,7 @@ def extract(run: Run, articles: Sequence[Item], take_decision: Callable[[Draft],
             if waiting and not recipients.unchanged(waiting.recipients, recipients.describe(run.job.deliver)):
                 selection = selection.model_copy(update={"has_more": True})
             if waiting and selection.has_more:
-                take_decision(waiting)
+                run.take_decision(waiting)
             with run.ledger.writing() as connection:
                 if _still_holds(connection, run, selection, waiting):
                     if waiting and selection.has_more:
@@ -87,7 +83,7 @@ def extract(run: Run, articles: Sequence[Item], take_decision: Callable[[Draft],
     return selection
 
 
-def _select(run: Run, articles: Sequence[Item]) -> Selection:
+def _select(run: Run[Brief], articles: Sequence[Item]) -> Selection:
     def select() -> Selection:
         return memory.select(run.job, run.ledger, articles, run.now)
 
@@ -102,7 +98,9 @@ def _select(run: Run, articles: Sequence[Item]) -> Selection:
         return selection if memory.is_current(connection, run.job.name, selection) else select()
 
 
-def _still_holds(connection: Connection, run: Run, selection: Selection, waiting: Draft | None) -> bool:
+def _still_holds(
+    connection: Connection, run: Run[Brief], selection: Selection, waiting: Draft | None
+) -> bool:
     """False if a person decided about the waiting draft meanwhile. Otherwise none can until we commit."""
     if waiting and not drafts.change(connection, waiting.id, only_if="waiting", state="waiting"):
         return False
@@ -122,7 +120,7 @@ def compose(
     return (report, render(job, report)) if report else None
 
 
-def generate(run: Run, selection: Selection) -> Draft | None:
+def generate(run: Run[Brief], selection: Selection) -> Draft | None:
     """Write the report, and in one transaction record it with all that the run has read."""
     job, ledger = run.job, run.ledger
     with run.step("generate") as event:
@@ -130,10 +128,9 @@ def generate(run: Run, selection: Selection) -> Draft | None:
         written = compose(
             job, ledger, run.report_id, stories, run.found.failures if run.found else [], run.now
         )
-        draft = _draft(run, *written) if written else None
+        draft = drafting.new_draft(run, *written) if written else None
         waiting = gate.waiting(ledger, job.name)
-        needs_person = draft and job.why_a_person(draft.confidence.value)
-        approvers = recipients.reachable(job.approver_channels)[0] if needs_person else {}
+        approvers = drafting.approvers_of(job, draft) if draft else {}
         with ledger.writing() as connection:
             if not draft and not _still_holds(connection, run, selection, waiting):
                 # The next run meets these entries again, and judges them by what was decided.
@@ -146,53 +143,6 @@ def generate(run: Run, selection: Selection) -> Draft | None:
                 memory.record(connection, job, selection, written[0] if written else None, run.now)
             runs.drop_checkpoints(connection, job.name)
             if draft:
-                drafts.add(connection, draft)
-            if draft and approvers:
-                request = notices.draft_waits(job, draft, run.link)
-                outbox.enqueue(connection, job.name, gate.request_id(draft.id), "notice", request, approvers)
+                drafting.add(connection, run, draft, approvers)
         event.outcome = f"report {draft.id}" if draft else "no report"
-        return with_file(ledger, job, draft) if draft else None
-
-
-def tell_approver(run: Run, draft: Draft) -> None:
-    """Send the notice that was queued with the draft, and note whatever kept it from an approver."""
-    if not run.job.why_a_person(draft.confidence.value):
-        return
-    outbox.flush(run.ledger, run.job, run.id, gate.request_id(draft.id))
-    with run.ledger.reading() as connection:
-        outcomes = outbox.by_destination(parts.of_message(connection, gate.request_id(draft.id)))
-    unsent = [Failure(source=part.label, error=part.error) for part in outcomes if part.state != "sent"]
-    run.approver_faults = unsent + recipients.reachable(run.job.approver_channels)[1]
-
-
-def _draft(run: Run, report: Report, message: Message) -> Draft:
-    drafted_at = datetime.now(UTC)
-    clock = run.as_of or drafted_at
-    stories = [
-        story.model_copy(
-            update={"items": [item.model_copy(update={"text": "", "summary": ""}) for item in story.items]}
-        )
-        for story in report.stories
-    ]
-    return Draft(
-        id=report.id,
-        job=run.job.name,
-        run_id=run.id,
-        drafted_at=drafted_at,
-        clock_offset=(clock - drafted_at).total_seconds(),
-        expires_at=clock + run.job.expires,
-        report=report.model_copy(update={"stories": stories}),
-        message=message,
-        recipients=recipients.describe(run.job.deliver),
-        confidence=confidence_of(report, run.found.sources if run.found else []),
-    )
-
-
-def with_file(ledger: Ledger, job: Brief, draft: Draft) -> Draft:
-    """Write the draft's file. Its record comes first, so that a killed run leaves no stray report."""
-    if draft.path:
-        return draft
-    path = str(save(job, ledger, draft.report, draft.message))
-    with ledger.writing() as connection:
-        drafts.change(connection, draft.id, path=path)
-    return draft.model_copy(update={"path": path})
+        return drafting.with_file(ledger, job, draft) if draft else None

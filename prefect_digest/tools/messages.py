@@ -1,0 +1,32 @@
+"""`send_message`: a text to the job's `deliver`, through the gate and the outbox."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from prefect_digest.jobs.spec import Spec
+from prefect_digest.records import Line, Span
+from prefect_digest.tools.context import Context
+from prefect_digest.tools.output import Plan
+from prefect_digest.tools.tool import tool
+
+
+class SendMessage(Spec):
+    text: Annotated[str, Field(min_length=1, max_length=20_000)]
+    """What to say, as plain text."""
+    title: Annotated[str, Field(max_length=200)] | None = None
+    """Its subject line. Left out: the job's title."""
+
+
+@tool(risk="external_effect", stops_itself=True)
+def send_message(context: Context, arguments: SendMessage) -> Plan:
+    """Send a message to the job's recipients."""
+    from prefect_digest.reports.rendering import notice
+
+    lines = [Line(spans=[Span(text=line)]) for line in arguments.text.splitlines() if line.strip()]
+    message = notice(arguments.title or context.job.heading, lines, context.job.language)
+    return Plan(summary=arguments.text, message=message)
+
+
+# Only the outbox sends, so the tool's whole work is to say what.
+send_message.plan(send_message.function)

@@ -1,0 +1,42 @@
+"""The keys of a job that uses tools."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, PositiveFloat, PositiveInt, model_validator
+
+from prefect_digest.jobs.fields import Duration, parse_duration
+from prefect_digest.jobs.job import Job
+from prefect_digest.jobs.spec import Spec
+
+
+def _per_second(written: Any) -> float:
+    rate = re.fullmatch(r"(\d{1,9})\s*(?:/|per\s)\s*(\d*)\s*(.+)", str(written).strip().lower())
+    if not rate:
+        raise ValueError(f"'{written}' is not a rate such as 5/s, 100/min or 1/10s")
+    return int(rate[1]) / parse_duration(f"{rate[2] or 1}{rate[3]}").total_seconds()
+
+
+class Limit(Spec):
+    """What an outside system can take, from all runs of all jobs together."""
+
+    concurrency: PositiveInt | None = None
+    """How many calls at once."""
+    rate: Annotated[PositiveFloat, BeforeValidator(_per_second)] | None = None
+    """How many requests in a time, such as 5/s or 100/min."""
+
+
+class ToolJob(Job):
+    """What pipelines and agents share."""
+
+    limits: dict[str, Limit] = {}
+    """Outside systems by a name of your choice, which a step or tool gives as its `system`."""
+    deadline: Duration = timedelta(hours=1)
+    """How long a run may work. Waiting for a person does not count."""
+
+    @model_validator(mode="after")
+    def _no_review(self) -> Self:
+        if self.review:
+            raise ValueError("'review' is for briefs")
+        return self

@@ -1,0 +1,1 @@
+"""Tools that read, query, check and export tables."""
