@@ -144,11 +144,19 @@ class Exhibit(Record):
     step: str = ""
     text: str = ""
     columns: list[str] = []
+    types: list[str] = []
+    """DuckDB's type of each column, where known."""
     rows: list[list[Cell]] = []
     """The first of them."""
     total_rows: int = 0
     image: str = ""
-    """A PNG in base64."""
+    """A PNG in base64. The built-in template then shows it in place of the rows."""
+    image_text: str = ""
+    """The image in words and numbers, for chat and for those who cannot see it."""
+    note: str = ""
+    """Small print below it."""
+    values: dict[str, Cell] = {}
+    """The step's named values, for a user's template and for webhooks."""
     stale_since: AwareDatetime | None = None
     """Set if its data stands in for a failed step's: when it was good."""
 
@@ -196,6 +204,8 @@ class Report(Record):
     """Set if this describes an action for its approver, and is not itself for readers."""
     alert: Literal["started", "cleared"] | None = None
     """Under `send_when`, what has happened to the condition."""
+    condition: str = ""
+    """That condition, as the job words it."""
     outcome: str = ""
     """An agent's verdict on its run."""
     file_only: bool = False

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import NAMESPACE_URL, uuid4, uuid5
+from uuid import NAMESPACE_URL, uuid5
 
 from pydantic import AwareDatetime
 
-from prefect_digest.errors import DigestError
+from prefect_digest import storage
 from prefect_digest.records import Message, Record, Report
 from prefect_digest.reports import formats
 from prefect_digest.reports.headlines import headline
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from prefect_digest.ledger import Ledger
 
 _FEED_ENTRIES = 20
+_PAGE_ENTRIES = 25
+_FRONT = ".index.json"
 
 
 class _Entry(Record):
@@ -31,22 +33,25 @@ class _Entry(Record):
     headlines: list[str]
 
 
-def folder_of(ledger: "Ledger", job_name: str) -> Path:
-    return ledger.folder / "reports" / job_name
+class _Front(Record):
+    """What `index.html` lists. Earlier reports are on numbered pages, which are written once."""
+
+    feed_id: str
+    pages: int = 0
+    entries: list[_Entry]
 
 
 def save(job: ReportSettings, ledger: "Ledger", report: Report, message: Message) -> Path:
     """Write the report's dated Markdown file, over any earlier version of the same report."""
-    path = folder_of(ledger, job.name) / f"{file_stem(job, report)}.md"
-    _write(path, message.markdown)
-    return path
+    return _write(job, ledger, f"{file_stem(job, report)}.md", message.markdown)
 
 
 def publish(job: ReportSettings, ledger: "Ledger", report: Report, message: Message) -> Path:
     """Save a delivered report and add it to the index and feed. Doing so twice changes nothing."""
     path = save(job, ledger, report, message)
     fragment = formats.to_fragment(formats.parse(message.markdown))
-    _write(path.with_suffix(".html"), formats.to_page(message.title, fragment, job.language, "feed.xml"))
+    page = formats.to_page(message.title, fragment, job.language, "feed.xml")
+    _write(job, ledger, f"{path.stem}.html", page)
     entry = _Entry(
         id=uuid5(NAMESPACE_URL, f"prefect-digest:report:{report.id}").urn,
         stem=path.stem,
@@ -56,39 +61,69 @@ def publish(job: ReportSettings, ledger: "Ledger", report: Report, message: Mess
         headlines=[shorten(headline(story.title), 120) for story in report.stories[:3]],
     )
     with ledger.lock(f"archive {job.name}"):
-        # A file for each entry, so that no crash can cost the archive its past.
-        _write(path.parent / ".entries" / f"{path.stem}.json", entry.model_dump_json())
-        _write_index(job, path.parent)
+        front = _front_with(job, ledger, entry)
+        while len(front.entries) > 2 * _PAGE_ENTRIES:
+            page_name = f"page-{front.pages + 1}.html"
+            _write_page(job, ledger, page_name, front.entries[-_PAGE_ENTRIES:], front.pages)
+            front = _Front(
+                feed_id=front.feed_id, pages=front.pages + 1, entries=front.entries[:-_PAGE_ENTRIES]
+            )
+        _write(job, ledger, _FRONT, front.model_dump_json())
+        _write_page(job, ledger, "index.html", front.entries, front.pages)
+        _write_feed(job, ledger, front)
     return path
 
 
-def _write_index(job: ReportSettings, folder: Path) -> None:
-    files = [file for file in folder.glob(".entries/*.json") if (folder / f"{file.stem}.md").exists()]
-    entries = [_Entry.model_validate_json(file.read_bytes()) for file in files]
-    entries.sort(key=lambda entry: (entry.created, entry.stem), reverse=True)
-    shared = {"title": one_line(job.heading), "language": job.language}
-    index = environment().get_template("index.html.j2")
-    feed = environment().get_template("feed.xml.j2")
-    _write(
-        folder / "index.html",
-        index.render(
-            shared,
+def _front_with(job: ReportSettings, ledger: "Ledger", entry: _Entry) -> _Front:
+    folder = f"reports/{job.name}"
+    if (file := storage.fetch(ledger, f"{folder}/{_FRONT}")).exists():
+        front = _Front.model_validate_json(file.read_bytes())
+    else:
+        # Archives used to have a file for each entry.
+        names = storage.names(ledger, f"{folder}/.entries")
+        entries = [_Entry.model_validate_json(storage.read(ledger, name)) for name in names]
+        first = min([*entries, entry], key=lambda each: each.created)
+        front = _Front(feed_id=uuid5(NAMESPACE_URL, f"prefect-digest:feed:{first.id}").urn, entries=entries)
+    by_stem = {each.stem: each for each in [*front.entries, entry]}
+    kept = [each for each in by_stem.values() if storage.exists(ledger, f"{folder}/{each.stem}.md")]
+    kept.sort(key=lambda each: (each.created, each.stem), reverse=True)
+    return front.model_copy(update={"entries": kept})
+
+
+def _write_page(job: ReportSettings, ledger: "Ledger", name: str, entries: list[_Entry], before: int) -> None:
+    page = (
+        environment()
+        .get_template("index.html.j2")
+        .render(
+            title=one_line(job.heading),
+            language=job.language,
             entries=entries,
+            earlier=f"page-{before}.html" if before else "",
             words=Wording(job.language),
             zone=job.zone,
             styles=formats.STYLES,
             feed="feed.xml",
-        ),
+        )
     )
-    _write(
-        folder / "feed.xml",
-        feed.render(
-            shared,
-            id=uuid5(NAMESPACE_URL, f"prefect-digest:feed:{entries[-1].id}").urn,
+    _write(job, ledger, name, page)
+
+
+def _write_feed(job: ReportSettings, ledger: "Ledger", front: _Front) -> None:
+    feed = (
+        environment()
+        .get_template("feed.xml.j2")
+        .render(
+            title=one_line(job.heading),
+            language=job.language,
+            id=front.feed_id,
             base=job.archive_url or "",
-            entries=[(entry, _body(folder / f"{entry.stem}.html")) for entry in entries[:_FEED_ENTRIES]],
-        ),
+            entries=[
+                (entry, _body(storage.fetch(ledger, f"reports/{job.name}/{entry.stem}.html")))
+                for entry in front.entries[:_FEED_ENTRIES]
+            ],
+        )
     )
+    _write(job, ledger, "feed.xml", feed)
 
 
 def _body(page: Path) -> str:
@@ -97,12 +132,5 @@ def _body(page: Path) -> str:
     return html.partition("<div ")[2].partition(">")[2].partition("</div>")[0].strip()
 
 
-def _write(path: Path, text: str) -> None:
-    """A reader sees the old file or the new one, never half."""
-    unfinished = path.with_name(f".{uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_text(text, "utf-8", newline="\n")
-        unfinished.replace(path)
-    except OSError as error:
-        raise DigestError(f"{path} cannot be written: {error.strerror}") from None
+def _write(job: ReportSettings, ledger: "Ledger", name: str, text: str) -> Path:
+    return storage.put(ledger, f"reports/{job.name}/{name}", text.encode())

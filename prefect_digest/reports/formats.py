@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from prefect_digest.records import Line, Span
 from prefect_digest.reports.chart import NEW_BLOCK, UPDATE_BLOCK
+from prefect_digest.reports.markup import IMAGE
 from prefect_digest.reports.templating import environment
+from prefect_digest.reports.wording import Wording
 
 # Inline, because many mail programs drop style sheets.
 STYLES = {
@@ -23,6 +26,7 @@ STYLES = {
     "em": "display:inline-block;font-style:normal;font-size:13px;color:#666e76",
     "blockquote": "margin:12px 0;padding:10px 14px 1px;background:#f6f4ef;border-left:3px solid #1f5f8b",
     "code": "font-size:90%",
+    "img": "display:block;width:100%;max-width:600px;height:auto;border:0",
     "hr": "margin:22px 0 12px;border:0;border-top:1px solid #e4e1da",
     "table": "width:100%;margin:0 0 10px;border-collapse:collapse;font-size:14px",
     "th": "padding:4px;border-bottom:1px solid #e4e1da;font-weight:normal;font-size:13px;color:#666e76",
@@ -38,10 +42,25 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
+def _own_image(state: StateInline, silent: bool) -> bool:
+    if not (found := IMAGE.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        token = state.push("image", "img", 0)
+        token.children = state.md.parseInline(found["words"])[0].children
+        token.content = "".join(child.content for child in token.children or [])
+        token.attrs = {"src": f"data:image/png;base64,{found['png']}", "alt": token.content, "width": 600}
+        token.children = [Token("text", "", 0, content=token.content)]
+    state.pos = found.end()
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
-    """With no raw HTML and no images, whatever a template writes."""
-    return _Parser("commonmark", {"html": False, "xhtmlOut": False}).enable("table").disable("image")
+    """With no raw HTML and no image that would be fetched, whatever a template writes."""
+    parser = _Parser("commonmark", {"html": False, "xhtmlOut": False}).enable("table")
+    parser.inline.ruler.at("image", _own_image)
+    return parser
 
 
 def parse(markdown: str) -> list[Token]:
@@ -70,12 +89,17 @@ def to_page(title: str, fragment: str, language: str, feed: str = "") -> str:
     return page.render(title=title, body=fragment, language=language, feed=feed)
 
 
-def _spans(inline: Token, strong: bool) -> list[Span]:
-    spans: list[Span] = []
+def _spans(inline: Token, strong: bool, words: Wording) -> list[list[Span]]:
+    """Those of each line of a paragraph."""
+    lines: list[list[Span]] = [[]]
     url, depth = None, int(strong)
     for token in inline.children or []:
-        text = {"softbreak": " ", "hardbreak": " "}.get(token.type, token.content)
-        if token.tag == "a":
+        spans, text = lines[-1], " " if token.type == "softbreak" else token.content
+        if token.type == "hardbreak":
+            lines.append([])
+        elif token.type == "image":
+            text = words.say("chart") + words.say("colon") + text
+        elif token.tag == "a":
             url = str(token.attrs["href"]) if token.nesting > 0 else None
         elif token.tag == "strong":
             depth += token.nesting
@@ -85,23 +109,46 @@ def _spans(inline: Token, strong: bool) -> list[Span]:
             if spans and (spans[-1].url, spans[-1].strong) == (url, depth > 0):
                 text = spans.pop().text + text
             spans.append(Span(text=text, url=url, strong=depth > 0))
-    return spans
+    return [spans for spans in lines if spans]
 
 
-def to_lines(tokens: list[Token]) -> list[Line]:
+def _row(names: list[str], cells: list[list[Span]], words: Wording) -> Line:
+    """Chat has no columns, so each value after the first goes with its column's name."""
+    first, *rest = cells
+    if not rest:
+        return Line(spans=first, bullet=True)
+    # A bare number says nothing of what it is.
+    is_named = any(character.isalpha() or character in "-:" for span in first for character in span.text[1:])
+    is_named = is_named or (len(first) == 1 and first[0].text.isalpha())
+    spans = [*first] if is_named else [Span(text=f"{names[0]} "), *first]
+    gap = words.say("colon") if is_named else " · "
+    for name, cell in zip(names[1:], rest, strict=True):
+        if cell:
+            spans += [Span(text=gap + ("" if name == words.say("value") else f"{name} ")), *cell]
+            gap = " · "
+    return Line(spans=spans, bullet=True)
+
+
+def to_lines(tokens: list[Token], words: Wording) -> list[Line]:
     """A line for each heading, paragraph, list item and table row."""
     lines: list[Line] = []
-    row: list[Span] = []
+    names: list[str] = []
+    row: list[list[Span]] = []
     for index, token in enumerate(tokens):
         if token.type == "inline":
             parent = tokens[index - 1]
-            spans = _spans(token, strong=parent.type == "heading_open")
-            if parent.tag in ("td", "th"):
-                row += [Span(text="  "), *spans] if row else spans
-            elif spans:
-                lines.append(Line(spans=spans, bullet=tokens[index - 2].type == "list_item_open"))
+            found = _spans(token, parent.type == "heading_open", words)
+            if parent.tag == "th":
+                names.append("".join(span.text for spans in found for span in spans))
+            elif parent.tag == "td":
+                row.append([span for spans in found for span in spans])
+            else:
+                is_item = tokens[index - 2].type == "list_item_open"
+                lines += [Line(spans=spans, bullet=is_item and not n) for n, spans in enumerate(found)]
+        elif token.type == "table_open":
+            names = []
         elif token.type == "tr_close" and row:
-            lines.append(Line(spans=row))
+            lines += [_row(names, row, words)] if any(row) else []
             row = []
         elif token.type in ("fence", "code_block"):
             lines += [Line(spans=[Span(text=text)]) for text in token.content.splitlines() if text.strip()]

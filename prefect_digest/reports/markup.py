@@ -1,6 +1,8 @@
 """Putting fetched text and links into Markdown so that they stay text and links."""
 
 import re
+import unicodedata
+from itertools import groupby
 from urllib.parse import urlsplit
 
 # Control characters, lone surrogates, and the marks that reverse the direction of what follows them.
@@ -22,6 +24,15 @@ _LIST_NUMBER = re.compile(r"^(\d{1,9})([.)])(?= |$)")
 _ADDRESS_LIKE = re.compile(r"[A-Za-z0-9:/?#@%&=+._~-]+")
 _WOULD_BE_LINKED = re.compile(r"(?i)://|www\.|.@[\w-]+\.\w")
 _UNSAFE_IN_URL = re.compile(r"""[\s<>()\[\]"'`\\|*{}]""")
+_HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs", "Co", "Zl", "Zp")
+# Fillers and variation selectors, but for the one that emoji use.
+_BLANK = re.compile(r"[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0e\ufffe\uffff\U000e0100-\U000e01ef]")
+_DEEPEST_INDENT = 16
+
+IMAGE = re.compile(
+    r"!\[(?P<words>[^\[\]\n]*+)\]\(data:image/png;base64,(?P<png>iVBORw0KGgo[A-Za-z0-9+/]++={0,2})\)"
+)
+"""The only kind of image that a report holds. Escaped text cannot spell it."""
 
 
 def one_line(text: str) -> str:
@@ -49,6 +60,53 @@ def escape_markdown(text: str) -> str:
             address = run[0].rstrip(".:?")
             spelt[run.start() : run.start() + len(address)] = [f"`{address}`", *[""] * (len(address) - 1)]
     return _LIST_NUMBER.sub(r"\1\\\2", "".join(spelt))
+
+
+def passage(text: str) -> str:
+    """Markdown that shows this text with its paragraphs, line breaks and indentation."""
+    return "\n\n".join("  \n".join(map(_indented, lines)) for lines in paragraphs(text))
+
+
+def paragraphs(text: str) -> list[list[str]]:
+    runs = groupby(text.splitlines(), key=lambda line: bool(one_line(line)))
+    return [list(lines) for has_text, lines in runs if has_text]
+
+
+def _indented(line: str) -> str:
+    spaced = line.expandtabs(4)
+    return "&nbsp;" * min(len(spaced) - len(spaced.lstrip(" ")), _DEEPEST_INDENT) + escape_markdown(line)
+
+
+def visible(text: str) -> str:
+    """With each character that would not show, other than a line break or tab, given by its number."""
+
+    def shown(found: re.Match[str]) -> str:
+        is_hidden = unicodedata.category(found[0]) in _HIDDEN_CATEGORIES or _BLANK.match(found[0])
+        return f"⟨U+{ord(found[0]):04X}⟩" if is_hidden else found[0]
+
+    return re.sub(r"[^\n\t -~]", shown, text.replace("\r\n", "\n"))
+
+
+def code(text: str) -> str:
+    """Markdown for exactly this text as code: a block if it has several lines."""
+    shown = visible(text)
+    ticks = "`" * (1 + max(map(len, re.findall("`+", shown)), default=0))
+    if "\n" in shown:
+        return f"``{ticks}\n{shown.removesuffix(chr(10))}\n``{ticks}"
+    gap = " " * ("`" in shown or not shown)
+    return f"{ticks}{gap}{shown}{gap}{ticks}"
+
+
+def image(png: str, description: str) -> str:
+    """Markdown for a PNG in base64, which loads nothing. Empty unless it is one."""
+    words = escape_markdown(description.replace("[", "(").replace("]", ")"))
+    markdown = f"![{words}](data:image/png;base64,{png})"
+    return markdown if (found := IMAGE.fullmatch(markdown)) and found["png"] == png else ""
+
+
+def without_images(markdown: str) -> str:
+    """For a terminal: each chart gives way to its description."""
+    return IMAGE.sub(r"[\g<words>]", markdown)
 
 
 def without_login(url: str) -> str:

@@ -1,14 +1,13 @@
 """A report or a notice in every form that a channel may need. Nothing here reads the clock."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from markdown_it.token import Token
 
 from prefect_digest.records import Item, Line, Message, Report, Section, Span
 from prefect_digest.reports import formats
-from prefect_digest.reports.markup import escape_markdown, link, one_line, without_login
+from prefect_digest.reports.markup import escape_markdown, link, one_line, paragraphs, passage, without_login
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.templating import SECTION_MARK, fill
 from prefect_digest.reports.view import outlet_name, variables
@@ -18,24 +17,38 @@ _MARK = re.compile(rf"{SECTION_MARK}(-?\d+)")
 
 
 def render(job: ReportSettings, report: Report) -> Message:
-    """The Markdown lists every story; the other forms give a few of the listed ones and a count."""
-    names = variables(job, report, full=False)
-    marked = fill(job.layout, names)
-    record = _unmarked(fill(job.layout, variables(job, report, full=True)))
-    sections = list(_sections(marked))
-    tokens = formats.parse(_unmarked(marked))
-    title = f"{one_line(job.heading)} · {names['date']}"
-    if tokens and tokens[0].tag == "h1" and sections:
-        first = sections[0]
-        title = "".join(span.text for span in first.lines[0].spans)
-        sections[:1] = [Section(lines=first.lines[1:], stories=first.stories)] if first.lines[1:] else []
+    """The Markdown holds everything; mail and chat give what they have room for, and count the rest."""
+    words = Wording(job.language)
+    if report.action:
+        record = mail = chat = fill("action", variables(job, report, "approval"))
+    else:
+        layout = "report" if report.exhibits and not (job.template or job.review) else job.layout
+        record, mail = (fill(layout, variables(job, report, edition)) for edition in ("file", "mail"))
+        chat = fill(layout, variables(job, report, "chat")) if report.exhibits else mail
+    tokens = formats.parse(_unmarked(mail))
+    title = f"{one_line(job.heading)} · {words.day(report.created.astimezone(job.zone), year=True)}"
+    if has_heading := bool(tokens and tokens[0].tag == "h1" and tokens[1].content):
+        title = "".join(span.text for span in formats.to_lines(tokens[:3], words)[0].spans)
+    if report.alert:  # Whatever the template says, an alert and its end must not look alike in an inbox.
+        label = words.say(f"alert_{report.alert}") + words.say("colon")
+        title = label + title.removeprefix(label)
+    sections = _sections(mail, words, has_heading)
+    message = _message(title, _unmarked(record), tokens, sections, job.language)
+    for_chat = sections if chat is mail else _sections(chat, words, has_heading)
+    return message.model_copy(update={"sections": for_chat, "data": _data(job, report)})
+
+
+def _data(job: ReportSettings, report: Report) -> dict[str, Any]:
     data = {
         "report_id": report.id,
         "job": job.name,
-        "stories": [story.to_json() for story in report.stories],
+        "stories": _public([story.to_json() for story in report.stories]),
         "failures": [failure.model_dump() for failure in (*report.failures, *report.model_failures)],
     }
-    return _message(title, record, tokens, sections, job.language).model_copy(update={"data": _public(data)})
+    # A chart is in the Markdown already.
+    exhibits = [exhibit.model_dump(mode="json", exclude={"image"}) for exhibit in report.exhibits]
+    further = {"exhibits": exhibits, "alert": report.alert, "outcome": report.outcome}
+    return data | {key: value for key, value in further.items() if value}
 
 
 def _public(data: Any) -> Any:
@@ -59,8 +72,20 @@ def notice(title: str, lines: list[Line], language: str = "en") -> Message:
         in_list = previous is not None and previous.bullet and line.bullet
         markdown += "\n" * (not in_list) + "- " * line.bullet + "".join(map(_span, line.spans)).strip() + "\n"
     tokens = formats.parse(markdown)
-    body = formats.to_lines(tokens[3:])
+    body = formats.to_lines(tokens[3:], Wording(language))
     return _message(one_line(title), markdown, tokens, [Section(lines=body)] if body else [], language)
+
+
+def letter(job: ReportSettings, title: str, text: str) -> Message:
+    """A plain text for a job's readers, with its line breaks."""
+    markdown = f"# {escape_markdown(title)}\n\n{passage(text)}\n"
+    sections = [
+        Section(lines=[Line(spans=[Span(text=one_line(line))]) for line in lines])
+        for lines in paragraphs(text)
+    ]
+    message = _message(one_line(title), markdown, formats.parse(markdown), sections, job.language)
+    exact = {"text": f"{message.title}\n\n{text}\n", "data": {"job": job.name, "text": text}}
+    return message.model_copy(update=exact)
 
 
 def _span(span: Span) -> str:
@@ -86,11 +111,16 @@ def _unmarked(marked: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", _MARK.sub("", marked)).strip() + "\n"
 
 
-def _sections(marked: str) -> Iterator[Section]:
-    """Split where the template says so, or else before each heading."""
+def _sections(marked: str, words: Wording, has_heading: bool) -> list[Section]:
+    """Split where the template says so, or else before each heading. The title is no part of them."""
     if SECTION_MARK not in marked:
         marked = re.sub(r"(?m)^(?=#{2,3} )", f"{SECTION_MARK}0", marked)
     pieces = ["0", *_MARK.split(marked)]
+    sections = []
     for stories, markdown in zip(pieces[::2], pieces[1::2], strict=True):
-        if lines := formats.to_lines(formats.parse(markdown)):
-            yield Section(lines=lines, stories=int(stories))
+        lines = formats.to_lines(formats.parse(markdown), words)
+        if lines and has_heading:
+            lines, has_heading = lines[1:], False
+        if lines:
+            sections.append(Section(lines=lines, stories=int(stories)))
+    return sections

@@ -11,7 +11,7 @@ from prefect_digest.jobs.fields import as_list, beside_job, folded
 from prefect_digest.jobs.spec import unknown
 from prefect_digest.models.settings import ModelSettings
 
-BUILT_IN_TEMPLATES = ("digest", "alert", "weekly")
+BUILT_IN_TEMPLATES = ("digest", "alert", "weekly", "report")
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2", ".md", ".txt")
 _FACTS_BY_LENGTH = {"short": 1, "medium": 3, "long": 5}
 
@@ -46,7 +46,7 @@ class ReportSettings(ModelSettings):
     max_stories: Annotated[int, Field(ge=1, le=1000)] = 12
     """How many stories are written up in full. The rest are listed."""
     template: Annotated[str, AfterValidator(_template)] | None = None
-    """digest, alert, weekly, or the path of your own Jinja2 template."""
+    """digest, alert, weekly, report, or the path of your own Jinja2 template."""
     length: Annotated[Literal["short", "medium", "long"], BeforeValidator(folded)] | None = None
     """Up to one, three or five facts a story. Left out: short for an alert, otherwise medium."""
     audience: Annotated[str, Field(max_length=500)] | None = None
@@ -68,10 +68,27 @@ class ReportSettings(ModelSettings):
             raise ValueError("'review' names this job itself; name the job whose stories it looks back on")
         return self
 
+    @model_validator(mode="after")
+    def _check_steps_named(self) -> Self:
+        if self.step_ids and self.layout not in BUILT_IN_TEMPLATES:
+            from prefect_digest.reports.templating import steps_named
+
+            if strangers := steps_named(self.layout) - set(self.step_ids):
+                raise ValueError(
+                    f"the template {self.layout}: {unknown('step', min(strangers), self.step_ids)}"
+                )
+        return self
+
     @property
     def layout(self) -> str:
         """The name or path of the template in use."""
-        return self.template or ("weekly" if self.review else "digest")
+        usual = "digest" if getattr(self, "kind", "brief") == "brief" else "report"
+        return self.template or ("weekly" if self.review else usual)
+
+    @property
+    def step_ids(self) -> list[str]:
+        """What a template may ask `steps` for, if the job has step cards."""
+        return [step.id for step in getattr(self, "steps", ())]
 
     @property
     def facts_per_story(self) -> int:

@@ -8,15 +8,17 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from prefect_digest.records import Claim, Item, Report, Story
+from prefect_digest.reports.actions import action_view
 from prefect_digest.reports.chart import days_of, timeline_of
+from prefect_digest.reports.exhibits import Edition, by_step, number, view_of
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import escape_markdown, link, one_line, shorten, web_address
+from prefect_digest.reports.markup import code, escape_markdown, link, one_line, shorten, web_address
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.wording import Wording
 
 LISTED_IN_MESSAGES = 5
 _OUTLETS_NAMED = 6
-_LONGEST_ERROR = 200
+_LONGEST_ERROR = 400
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ def _colophon(job: ReportSettings, report: Report, words: Wording) -> str:
     ]
     if report.claims_passed:
         sentences.append(words.say("written_by", model=report.writer))
-    elif not job.review:
+    elif report.stories and not job.review:
         sentences.append(words.say("quoted"))
     if report.claims_replaced:
         sentences.append(words.say("replaced", count=report.claims_replaced))
@@ -148,15 +150,28 @@ def _colophon(job: ReportSettings, report: Report, words: Wording) -> str:
     return escape_markdown(words.say("space").join(sentences))
 
 
-def variables(job: ReportSettings, report: Report, *, full: bool) -> dict[str, Any]:
-    """The names that a template may use. Unless `full`, only a few of the listed stories are given."""
+def _staleness(report: Report, words: Wording, today: datetime) -> str:
+    stale = [(each.stale_since, each.title or each.step) for each in report.exhibits if each.stale_since]
+    if not stale:
+        return ""
+    titles = words.say("and").join(dict.fromkeys(title for _, title in stale))
+    return escape_markdown(words.say("stale_parts", time=words.clock(min(stale)[0], today), titles=titles))
+
+
+def variables(job: ReportSettings, report: Report, edition: Edition) -> dict[str, Any]:
+    """The names that a template may use. Mail and chat get only a few of the listed stories."""
+    full, kind = edition in ("file", "approval"), getattr(job, "kind", "brief")
     words, today = Wording(job.language), report.created.astimezone(job.zone)
     viewer = _Viewer(words, today)
     featured = [story for story in report.stories if story.featured]
     listed = [story for story in report.stories if not story.featured]
     shown = listed if full else listed[:LISTED_IN_MESSAGES]
     kinds = Counter(story.kind for story in report.stories)
-    counts = {"new": kinds["new"], "updates": kinds["update"], "failed": len(report.failures)}
+    counts = {"new": kinds["new"], "updates": kinds["update"]} if kind != "agent" else {}
+    counts["failed" if kind == "brief" else "steps_failed"] = len(report.failures)
+    tally = [words.say(key, count=count) for key, count in counts.items() if count]
+    verdict = [escape_markdown(words.known(f"outcome_{report.outcome}", report.outcome))]
+    exhibits = [view_of(exhibit, edition, words, today) for exhibit in report.exhibits]
     since = (report.since or report.created).astimezone(job.zone)
     return {
         "title": escape_markdown(job.heading),
@@ -166,7 +181,17 @@ def variables(job: ReportSettings, report: Report, *, full: bool) -> dict[str, A
         "date": words.day(today, year=True),
         "since": words.day(since, year=since.year != today.year),
         "created": today,
-        "tally": " · ".join(words.say(key, count=count) for key, count in counts.items() if count),
+        "tally": " · ".join(filter(None, verdict + tally)),
+        "time": f"{today:%H:%M}",
+        "kind": kind,
+        "exhibits": exhibits,
+        "steps": by_step(report.exhibits, exhibits, job.step_ids),
+        "stale": _staleness(report, words, today),
+        "alert": report.alert or "",
+        "condition": report.condition and code(one_line(report.condition)),
+        "outcome": escape_markdown(report.outcome),
+        "action": report.action and action_view(report.action, words),
+        "number": lambda value: number(value, words),
         "total": len(report.stories),
         "note": [escape_markdown(line) for line in report.note.splitlines() if one_line(line)],
         "summary": [viewer.claim(story.summary) for story in featured if story.summary],

@@ -41,7 +41,53 @@ _ENGLISH = {
     "story": "Story",
     "count": "Total",
     "archive": "Archive",
+    "earlier_reports": "Earlier reports",
     "feed": "Atom feed",
+    "steps_failed_one": "{count} step failed",
+    "steps_failed": "{count} steps failed",
+    "what_failed": "What failed",
+    "alert_started": "Alert",
+    "alert_cleared": "Cleared",
+    "started": "The alert condition is met.",
+    "cleared": "The alert condition is no longer met.",
+    "condition": "Condition",
+    "outcome_success": "Done",
+    "outcome_partial": "Partly done",
+    "outcome_failure": "Not done",
+    "partial": "The agent reached only part of its goal.",
+    "stale_label": "Stale data",
+    "stale": "Last good at {time}.",
+    "stale_parts": "A step failed, so data from as far back as {time} stands in: {titles}.",
+    "no_rows": "No rows.",
+    "first_rows_one": "The first of {total} rows.",
+    "first_rows": "The first {count} of {total} rows.",
+    "more_columns_one": "The full report has one more column: {names}.",
+    "more_columns": "The full report has {count} more columns: {names}.",
+    "cut": "… ({count:,} more characters)",
+    "name": "Name",
+    "value": "Value",
+    "yes": "yes",
+    "no": "no",
+    "chart": "Chart",
+    "approval": "Approve {tool}?",
+    "action": "Call of {tool}",
+    "call_of": "Job {job}, step {step}",
+    "risk_read": "only reads",
+    "risk_local_write": "writes local files",
+    "risk_shared_write": "shared write",
+    "risk_external_effect": "external effect",
+    "why_asked": "Why you are asked",
+    "unasked": "The job lets this through without asking.",
+    "would_change": "What it would change",
+    "question": "What to decide",
+    "message": "The message",
+    "subject": "Subject",
+    "reason": "The agent's reason",
+    "reason_unchecked": "These are the model's words, and have not been checked.",
+    "call": "The exact call",
+    "arguments": "**{tool}**, with:",
+    "no_arguments": "**{tool}**, with no arguments.",
+    "as_above": "the message above",
     "comma": ", ",
     "and": ", ",
     "colon": ": ",
@@ -80,7 +126,56 @@ _CHINESE = {
     "story": "消息",
     "count": "合计",
     "archive": "往期",
+    "earlier_reports": "更早的报告",
     "feed": "Atom 订阅",
+    "steps_failed": "{count} 个步骤失败",
+    "what_failed": "失败的步骤",
+    "alert_started": "告警",
+    "alert_cleared": "已恢复",
+    "started": "已触发告警条件。",
+    "cleared": "告警条件已不再成立。",
+    "condition": "条件",
+    "outcome_success": "已完成",
+    "outcome_partial": "部分完成",
+    "outcome_failure": "未完成",
+    "partial": "智能体只完成了部分目标。",
+    "stale_label": "数据未更新",
+    "stale": "以下为 {time} 的数据。",
+    "stale_parts": "有步骤失败，以下内容沿用旧数据（最早为 {time}）：{titles}。",
+    "no_rows": "没有数据。",
+    "first_rows": "共 {total} 行，显示前 {count} 行。",
+    "more_columns": "完整报告中另有 {count} 列：{names}。",
+    "cut": "……（另有 {count:,} 个字符）",
+    "name": "项目",
+    "value": "值",
+    "yes": "是",
+    "no": "否",
+    "chart": "图表",
+    "approval": "是否批准 {tool}？",
+    "action": "调用 {tool}",
+    "call_of": "任务 {job}，步骤 {step}",
+    "risk_read": "只读",
+    "risk_local_write": "写入本地文件",
+    "risk_shared_write": "写入共享数据",
+    "risk_external_effect": "对外产生影响",
+    "why_asked": "为何需要审批",
+    "unasked": "按任务设置，此操作无需审批。",
+    "would_change": "将产生的变更",
+    "question": "待决定的事项",
+    "message": "消息内容",
+    "subject": "主题",
+    "reason": "智能体给出的理由",
+    "reason_unchecked": "以上为模型的原话，未经核查。",
+    "call": "完整调用",
+    "arguments": "**{tool}**，参数如下：",
+    "no_arguments": "**{tool}**，无参数。",
+    "as_above": "即上文的消息内容",
+    "It changes data that others use.": "此操作会修改他人也在使用的数据。",
+    "It has an effect outside this job.": "此操作的影响超出本任务。",
+    "This step asks for approval.": "此步骤要求审批。",
+    "An earlier attempt was cut off, so this may have been done already. Look before you approve.": (
+        "上一次尝试被中断，此操作可能已经执行，请先核实再批准。"
+    ),
     "comma": "，",
     "and": "、",
     "colon": "：",
@@ -106,6 +201,15 @@ class Wording:
         singular = words.get(f"{key}_one") if values.get("count") == 1 else None
         return (singular or words[key]).format(**values)
 
+    def known(self, key: str, otherwise: str) -> str:
+        """The words for a key that comes from elsewhere, and may have none."""
+        return (_CHINESE if self.chinese else _ENGLISH).get(key, otherwise)
+
+    def clock(self, moment: datetime, today: datetime) -> str:
+        """A day and time in the zone of `today`."""
+        local = moment.astimezone(today.tzinfo)
+        return f"{self.day(local, year=local.year != today.year)} {local:%H:%M}"
+
     def day(self, day: date, *, year: bool = False) -> str:
         if self.chinese:
             return f"{day.year}年" * year + f"{day.month}月{day.day}日"
@@ -122,4 +226,4 @@ class Wording:
         for clock in (local, moment):
             if not (clock.hour or clock.minute or clock.second):
                 return self.day(clock, year=clock.year != today.year)
-        return f"{self.day(local, year=local.year != today.year)} {local:%H:%M}"
+        return self.clock(moment, today)

@@ -2,18 +2,17 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from prefect_digest.jobs.spec import Spec
-from prefect_digest.records import Line, Span
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.output import Plan
 from prefect_digest.tools.tool import tool
 
 
 class SendMessage(Spec):
-    text: Annotated[str, Field(min_length=1, max_length=20_000)]
-    """What to say, as plain text."""
+    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
+    """What to say, as plain text. Line breaks are kept."""
     title: Annotated[str, Field(max_length=200)] | None = None
     """Its subject line. Left out: the job's title."""
 
@@ -21,10 +20,9 @@ class SendMessage(Spec):
 @tool(risk="external_effect", stops_itself=True)
 def send_message(context: Context, arguments: SendMessage) -> Plan:
     """Send a message to the job's recipients."""
-    from prefect_digest.reports.rendering import notice
+    from prefect_digest.reports.rendering import letter
 
-    lines = [Line(spans=[Span(text=line)]) for line in arguments.text.splitlines() if line.strip()]
-    message = notice(arguments.title or context.job.heading, lines, context.job.language)
+    message = letter(context.job, arguments.title or context.job.heading, arguments.text)
     return Plan(summary=arguments.text, message=message)
 
 
