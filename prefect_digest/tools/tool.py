@@ -23,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Each module is imported when a job names one of its tools.
 _BUILT_IN = {
     "messages": ["send_message"],
+    "tables.querying": ["sql"],
+    "tables.reading": ["read_table"],
 }
 _MODULES = {name: module for module, names in _BUILT_IN.items() for name in names}
 _defined: dict[str, "Tool"] = {}

@@ -1,55 +1,132 @@
 """Tables on disk as Parquet, and the DuckDB connection that works on them."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
+import glob
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from prefect_digest.tools.context import Context
+from prefect_digest.tools.errors import TimedOut, ToolError
 from prefect_digest.tools.output import Table
+from prefect_digest.tools.tables import engine
+from prefect_digest.tools.tables.names import UNTYPED, literal, quoted
+from prefect_digest.tools.tables.staging import Stage
+
+Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
+_NO_COLUMNS = "(no columns)"  # Parquet needs one.
+
+
+def scan(file: Path) -> str:
+    """SQL for a Parquet file. Nothing in its path is a pattern or a partition."""
+    return f"read_parquet({literal(glob.escape(str(file)))}, hive_partitioning = false)"
 
 
 @contextmanager
-def connect(context: Context) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A connection of bounded memory, interrupted at the deadline, with each input table as a view."""
-    settings: dict[str, Any] = {
-        "memory_limit": "400MB",
-        "temp_directory": str(context.path(context.new_file(".spill"))),
-        "autoinstall_known_extensions": False,
-        "autoload_known_extensions": False,
-    }
-    with duckdb.connect(config=settings) as connection, context.stopping(connection.interrupt):
-        for name, table in context.tables.items():
-            connection.read_parquet(str(context.path(table.file))).create_view(name)
+def session(context: Context, on: engine.Engine, views: Mapping[str, Path]) -> Iterator[Connection]:
+    """A connection in the job's time zone that stops at the deadline, and fails with a `ToolError`."""
+    setup = [f"SET TimeZone = {literal(context.job.timezone)}"]
+    setup += [f"CREATE TEMP VIEW {quoted(name)} AS FROM {scan(file)}" for name, file in views.items()]
+    try:
+        with on.database.cursor() as connection, context.stopping(connection.interrupt):
+            connection.execute(";".join(setup))
+            yield connection
+    except duckdb.InterruptException:
+        raise TimedOut.after(context.timeout) from None
+    except duckdb.Error as error:
+        raise ToolError(engine.cause(error)) from None
+
+
+@contextmanager
+def connect(context: Context, tables: Mapping[str, Table] | None = None) -> Iterator[Connection]:
+    """A `session` with each of `tables`, or else each input, as a view.
+
+    Steps share the database behind it, so make only TEMP tables and change no global setting.
+    """
+    chosen = context.tables if tables is None else tables
+    views = {name: file_of(context, table) for name, table in chosen.items()}
+    with session(context, engine.shared(context.root), views) as connection:
         yield connection
 
 
-def save(context: Context, relation: duckdb.DuckDBPyRelation) -> Table:
-    file = context.new_file(".parquet")
-    relation.write_parquet(str(context.path(file)))
-    with duckdb.connect() as connection:
-        rows = len(connection.read_parquet(str(context.path(file))))
-    return Table(
-        file=file, rows=rows, columns=dict(zip(relation.columns, map(str, relation.types), strict=True))
+def file_of(context: Context, table: Table) -> Path:
+    if not (file := context.path(table.file)).is_file():
+        raise ToolError(f"an earlier step's table is no longer at {file}")
+    return file
+
+
+def write(relation: Relation, file: Path) -> None:
+    # A sum of integers is a HUGEINT, which Parquet would round to a float.
+    if not any("HUGEINT" in str(each) for each in relation.types):
+        return relation.write_parquet(str(file))
+    try:
+        return _narrowed(relation, "BIGINT").write_parquet(str(file))
+    except duckdb.ConversionException:
+        return _narrowed(relation, "DECIMAL(38,0)").write_parquet(str(file))
+
+
+def _narrowed(relation: Relation, integer: str) -> Relation:
+    casts = {"HUGEINT": f"::{integer}", "UHUGEINT": f"::{integer}"}
+    return relation.project(
+        ", ".join(
+            f"#{place}{casts.get(str(sql_type), '')} AS {quoted(name)}"
+            for place, (name, sql_type) in enumerate(zip(relation.columns, relation.types, strict=True), 1)
+        )
     )
 
 
-def save_rows(context: Context, rows: Iterable[Mapping[str, Any]]) -> Table:
-    """Python rows as a table, without holding them all in memory."""
-    lines = context.path(context.new_file(".jsonl"))
+def describe(context: Context, file: str) -> Table:
+    """The table in one of the step's files, as a later step will read it."""
+    with engine.shared(context.root).database.cursor() as connection:
+        stored = connection.sql(f"FROM {scan(context.path(file))}")
+        columns = dict(zip(stored.columns, map(str, stored.types), strict=True))
+        columns.pop(_NO_COLUMNS, None)
+        return Table(file=file, rows=len(stored), columns=columns)
+
+
+def save(context: Context, relation: Relation) -> Table:
+    context.seconds_left()
+    file = context.new_file(".parquet")
+    write(relation, context.path(file))
+    return describe(context, file)
+
+
+@contextmanager
+def scratch_file(context: Context, suffix: str) -> Iterator[Path]:
+    file = context.path(context.new_file(suffix))
     try:
-        with lines.open("w", encoding="utf-8") as file:
-            file.writelines(json.dumps(dict(row), default=str) + "\n" for row in rows)
-        with connect(context) as connection:
-            return save(context, connection.read_json(str(lines), sample_size=-1))
+        yield file
     finally:
-        lines.unlink(missing_ok=True)
+        file.unlink(missing_ok=True)
+
+
+def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> Table:
+    """Python rows as a table, without holding them all in memory. Each value keeps its type.
+
+    `columns` are there even if no row has them. With no rows and none given, the last run's stand.
+    """
+    with scratch_file(context, ".json") as file:
+        stage = Stage(file, columns)
+        stage.write(rows, context.seconds_left)
+        if stage.columns and stage.rows:
+            query = stage.query()
+        else:
+            last = context.previous.table.columns if context.previous and context.previous.table else {}
+            types = {name: last.get(name, UNTYPED) for name in stage.names() or last} or {
+                _NO_COLUMNS: UNTYPED
+            }
+            nulls = ", ".join(f"NULL::{sql_type} AS {quoted(name)}" for name, sql_type in types.items())
+            query = f"SELECT {nulls} FROM range({stage.rows})"
+        with engine.taking_turns(context, stage.rows), connect(context, {}) as connection:
+            return save(context, connection.sql(query))
 
 
 def read_rows(context: Context, table: Table) -> Iterator[dict[str, Any]]:
-    with connect(context) as connection:
-        relation = connection.read_parquet(str(context.path(table.file)))
-        names = relation.columns
-        yield from (dict(zip(names, row, strict=True)) for row in relation.iter_rows())
+    with connect(context, {}) as connection:
+        connection.execute(f"FROM {scan(file_of(context, table))}")
+        while batch := connection.fetchmany(2048):
+            context.seconds_left()
+            yield from (dict(zip(table.columns, row, strict=False)) for row in batch)

@@ -1,0 +1,137 @@
+"""`sql`: one query over earlier steps, in a DuckDB that can reach nothing else."""
+
+import re
+import shutil
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import duckdb
+from pydantic import Field, model_validator
+
+from prefect_digest.jobs.spec import Spec
+from prefect_digest.tools.context import Context
+from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.output import Output
+from prefect_digest.tools.tables import engine, store
+from prefect_digest.tools.tables.cells import as_cell
+from prefect_digest.tools.tables.names import counted, listed, literal
+from prefect_digest.tools.tool import tool
+
+_FILLED_IN_LATER = re.compile(r"\$\{|\{\{")
+_ASKS_THE_TIME = re.compile(r"now|today|current_|localtime|transaction_timestamp", re.IGNORECASE)
+
+
+class Sql(Spec):
+    query: Annotated[str, Field(min_length=1, max_length=200_000)]
+    """One SELECT in DuckDB's SQL. Each earlier step that it needs is a table, named by the step's id."""
+    params: dict[str, Any] = {}
+    """Values for each `$name` in the query. They are bound, so they never become SQL."""
+
+    @model_validator(mode="after")
+    def _check_query(self) -> Self:
+        if not _FILLED_IN_LATER.search(self.query):
+            self.statement()
+        return self
+
+    def statement(self) -> tuple[str, dict[str, Any]]:
+        """The query, and those of the values that it uses. Raises `ValueError`."""
+        try:
+            statements = _parsed(self.query)
+        except duckdb.Error as error:
+            line = re.search(r"\nLINE (\d+):", str(error))
+            raise ValueError(f"{engine.cause(error)}{f' in line {line[1]}' if line else ''}") from None
+        if len(statements) != 1:
+            raise ValueError("the query must be one statement; use WITH, or a step for each")
+        text = _without_semicolon(statements[0].query)
+        if not _only_reads(statements[0], text):
+            raise ValueError("the query must be a SELECT; its result becomes the step's table")
+        wanted = {name.lower() for name in statements[0].named_parameters}
+        if any(name.isdigit() for name in wanted):
+            raise ValueError("name each value in the query, as in $start, and give it in `params`")
+        params = {name.lower(): value for name, value in self.params.items() if name.lower() in wanted}
+        if missing := sorted(wanted - params.keys()):
+            raise ValueError(f"`params` has no value for {listed(f'${name}' for name in missing)}")
+        return text, params
+
+
+def _parsed(query: str) -> list[duckdb.Statement]:
+    with engine.parser().cursor() as connection:
+        return connection.extract_statements(query)
+
+
+def _without_semicolon(statement: str) -> str:
+    encoded = statement.encode()  # Tokens are placed by bytes.
+    ends = (start for start, _ in duckdb.tokenize(statement) if encoded[start : start + 1] == b";")
+    return encoded[: next(ends, None)].decode()
+
+
+def _only_reads(statement: duckdb.Statement, text: str) -> bool:
+    if statement.type != duckdb.StatementType.MULTI:
+        return statement.type == duckdb.StatementType.SELECT
+    try:  # A PIVOT counts as several statements. Unlike the others that do, it can be a subquery.
+        return len(_parsed(f"FROM ({text}\n)")) == 1
+    except duckdb.ParserException:
+        return False
+
+
+def _clock(now: datetime) -> str:
+    """Macros that take the place of DuckDB's own clock, so that `--as-of` and a resumed run agree."""
+    moment = f"{literal(now.isoformat())}::TIMESTAMPTZ"
+    casts = {
+        "TIMESTAMPTZ": ["now", "get_current_timestamp", "transaction_timestamp"],
+        "DATE": ["current_date", "today"],
+        "TIMESTAMP": ["current_localtimestamp"],
+        "TIMESTAMP::TIME": ["current_localtime"],
+        "TIMETZ": ["get_current_time"],
+    }
+    return ";".join(
+        f"CREATE TEMP MACRO {name}() AS {moment}::{cast}" for cast, names in casts.items() for name in names
+    )
+
+
+def _lend(file: Path, to: Path) -> Path:
+    try:
+        to.hardlink_to(file)
+    except OSError:  # Not every file system has links.
+        shutil.copyfile(file, to)
+    return to
+
+
+def _run(context: Context, query: str, params: dict[str, Any], result: Path) -> None:
+    with engine.sealed(context.root, reuse="query" not in context.from_model) as sealed:
+        views = {
+            name: _lend(store.file_of(context, table), sealed.folder / f"{place}.parquet")
+            for place, (name, table) in enumerate(context.tables.items())
+        }
+        with store.session(context, sealed, views) as connection:
+            if _ASKS_THE_TIME.search(query):
+                connection.execute(_clock(context.now))
+            try:
+                store.write(connection.sql(query, params=params or None), sealed.folder / "result")
+            except duckdb.CatalogException as error:
+                if not (table := re.search(r"Table with name (.+?) does not exist", str(error))):
+                    raise
+                raise ToolError(
+                    f"there is no table {table[1]}; the tables are the steps in `needs`: "
+                    f"{listed(views) or 'none has one'}"
+                ) from None
+        shutil.move(sealed.folder / "result", result)
+
+
+@tool(risk="read", stops_itself=True)
+def sql(context: Context, arguments: Sql) -> Output:
+    """Run one SELECT, in DuckDB's SQL, over the tables of earlier steps."""
+    try:
+        query, params = arguments.statement()
+    except ValueError as error:
+        raise ToolError(str(error)) from None
+    file = context.new_file(".parquet")
+    with engine.taking_turns(context):
+        _run(context, query, params, context.path(file))
+    table = store.describe(context, file)
+    if table.rows != 1:
+        return Output(summary=counted(table.rows), table=table)
+    [row] = store.read_rows(context, table)
+    values = {name: as_cell(value) for name, value in row.items()}
+    return Output(summary="1 row", table=table, values=values)
