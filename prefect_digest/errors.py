@@ -27,6 +27,14 @@ class DecisionRefused(DigestError):
     """A decision that came too late, or that no longer fits the draft."""
 
 
+class StorageUnavailable(DigestError):
+    """A report or step output that could not be written or fetched."""
+
+
+class LedgerUnavailable(DigestError):
+    """The ledger's disk is full, or its database went away. What was committed is safe."""
+
+
 class AllSourcesFailed(DigestError):
     def __init__(self, failures: Sequence["Failure"]) -> None:
         super().__init__(

@@ -19,3 +19,8 @@ def home() -> Path:
     if not os.access(folder, os.W_OK):
         raise DigestError(f"the state folder {folder} cannot be written; set PREFECT_DIGEST_HOME")
     return folder
+
+
+def storage_block() -> str:
+    """The Prefect block that holds reports and step outputs. Empty if the state folder does."""
+    return os.environ.get("PREFECT_DIGEST_STORAGE", "").strip()

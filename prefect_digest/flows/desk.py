@@ -15,7 +15,7 @@ from prefect_digest.ledger.drafts import Decision, Draft
 from prefect_digest.ledger.parts import Part
 from prefect_digest.running.decisions import decide
 from prefect_digest.running.health import report_sending
-from prefect_digest.running.results import Result, result_of
+from prefect_digest.running.results import Result, path_of, result_of
 
 if TYPE_CHECKING:
     from prefect.client.orchestration import SyncPrefectClient
@@ -64,6 +64,7 @@ def pending() -> tuple[list[Draft], list[Part]]:
             if not draft.form_key and gate.expire_if_due(ledger, draft, draft.clock())
         ]
         waiting = [draft for draft in waiting if draft not in due]
+    waiting = [draft.model_copy(update={"path": path_of(ledger, draft)}) for draft in waiting]
     reports = dict.fromkeys(part.message_id for part in unsent)
     return waiting, [
         part for id in reports for part in by_destination([each for each in unsent if each.message_id == id])

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import Connection
 
+from prefect_digest import storage
 from prefect_digest.delivery.settings import DeliverySettings
 from prefect_digest.errors import JobError, NotFound
 from prefect_digest.jobs.job import Job
@@ -174,7 +175,8 @@ def move(ledger: Ledger, old_name: str, file: Path) -> str:
     file = file.resolve()
     new_name = load_job(file).name
     old_folder, new_folder = (ledger.folder / "reports" / name for name in (old_name, new_name))
-    with job_lock(ledger, old_name), ledger.writing() as connection:
+    reports_follow = storage.moving(ledger, f"reports/{old_name}", f"reports/{new_name}")
+    with job_lock(ledger, old_name), reports_follow, ledger.writing() as connection:
         if new_name != old_name:
             if any(drafts.in_state(connection, state, new_name) for state in ("approved", "delivered")):
                 raise JobError(f"{file}: name: '{new_name}' has sent reports of its own; choose another name")

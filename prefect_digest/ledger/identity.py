@@ -17,10 +17,10 @@ def ledger_id(connection: Connection) -> str:
     return str(connection.execute(select(identity.c.id)).scalar_one())
 
 
-def storage_block(connection: Connection) -> str:
+def block_of(connection: Connection) -> str:
     """The block that holds the reports and step outputs. Empty if the state folder does."""
     return str(connection.execute(select(identity.c.storage)).scalar_one())
 
 
-def set_storage_block(connection: Connection, name: str) -> None:
+def set_block(connection: Connection, name: str) -> None:
     connection.execute(identity.update().values(storage=name))

@@ -17,6 +17,8 @@ from prefect_digest.secrets import conceal
 # Not Alembic's default, which Prefect's own tables in the same database would use.
 VERSION_TABLE = "digest_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
+# By default, a database whose machine has gone is waited for without end.
+_PATIENCE = {"connect_timeout": 20, "keepalives_idle": 20, "keepalives_interval": 10, "keepalives_count": 3}
 
 
 def open_ledger() -> Ledger:
@@ -24,14 +26,27 @@ def open_ledger() -> Ledger:
     return _open(home(), os.environ.get("PREFECT_DIGEST_LEDGER", "").strip())
 
 
+def open_file(path: Path) -> Ledger:
+    """A SQLite ledger that is not this machine's own, such as the one in a backup."""
+    return _up_to_date(Ledger(_sqlite(path), path.parent))
+
+
 @cache
 def _open(folder: Path, named: str) -> Ledger:
-    ledger = Ledger(_postgres(named) if named else _sqlite(folder / "ledger.db"), folder)
+    from prefect_digest import storage
+
+    ledger = _up_to_date(Ledger(_postgres(named) if named else _sqlite(folder / "ledger.db"), folder))
+    storage.attach(ledger)
+    return ledger
+
+
+def _up_to_date(ledger: Ledger) -> Ledger:
     try:
         if _version(ledger) != _versions()[-1]:
             _migrate(ledger)
     except DBAPIError as error:
-        place = "that PREFECT_DIGEST_LEDGER names" if named else ledger.engine.url.database
+        is_file = ledger.engine.dialect.name == "sqlite"
+        place = ledger.engine.url.database if is_file else "that PREFECT_DIGEST_LEDGER names"
         raise DigestError(f"the ledger {place} cannot be opened: {error.orig}") from None
     return ledger
 
@@ -57,7 +72,8 @@ def _postgres(url_or_block: str) -> Engine:
         # Each lock that is held keeps a connection, so the pool must not be what a run waits for.
         return create_engine(
             parsed.set(drivername="postgresql+psycopg"),
-            connect_args=options,
+            connect_args={name: value for name, value in _PATIENCE.items() if name not in parsed.query}
+            | options,
             max_overflow=-1,
             pool_pre_ping=True,
         )

@@ -1,14 +1,32 @@
 """The ledger's transactions and locks."""
 
 import hashlib
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, Engine, Table, func, select
+from sqlalchemy import Connection, Engine, Table, func, select, text
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from prefect_digest.errors import LedgerUnavailable
+
+# SQLite's other operational errors, such as a missing column, are bugs.
+_SQLITE_TROUBLES = ("FULL", "IOERR", "BUSY", "CANTOPEN", "READONLY", "CORRUPT")
+_NEXT_TO_NOTHING = 2**20
+# A machine that loses power closes no connection. With these, PostgreSQL frees its locks within a minute.
+_LOCK_SETTINGS = {
+    "tcp_keepalives_idle": "20",
+    "tcp_keepalives_interval": "10",
+    "tcp_keepalives_count": "3",
+    "idle_in_transaction_session_timeout": "0",
+    "lock_timeout": "0",
+    "statement_timeout": "0",
+}
+_HOLDERS = text("select pid from pg_locks where locktype = 'advisory' and granted")
 
 
 class Ledger:
@@ -18,20 +36,52 @@ class Ledger:
         self.engine = engine
         self.folder = folder
         """Where this machine keeps the files that go with the ledger."""
+        self._holders: list[int] = []
+        """The PostgreSQL backend of each lock that this process holds."""
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+        with self._explained(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction. Keep it short and never nest it: SQLite has one writer at a time."""
-        with self.engine.begin() as connection:
+        with self._explained(), self.engine.begin() as connection:
             if connection.dialect.name == "sqlite":
                 # Waiting for the write lock up front avoids a failed upgrade from a read.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._check_locks(connection)
             yield connection
+
+    def _check_locks(self, connection: Connection) -> None:
+        """A restart of PostgreSQL frees every lock. Another run may have ours, so we must write no more."""
+        if ours := set(self._holders):
+            lost = ours - set(connection.scalars(_HOLDERS))
+            # Another thread may have released one meanwhile.
+            if lost.intersection(self._holders):
+                raise LedgerUnavailable(
+                    "the ledger's database was restarted, or the connection to it was cut; run it again"
+                )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            reason = str(error.orig).partition("\n")[0]
+            if self.engine.dialect.name != "sqlite":
+                if isinstance(error, OperationalError) or error.connection_invalidated:
+                    raise LedgerUnavailable(
+                        f"the ledger's database failed ({reason}); try again once it is back"
+                    ) from None
+            elif any(name in getattr(error.orig, "sqlite_errorname", "") for name in _SQLITE_TROUBLES):
+                is_full = shutil.disk_usage(self.folder).free < _NEXT_TO_NOTHING
+                remedy = "its disk is full: make room and try again" if is_full else reason
+                raise LedgerUnavailable(
+                    f"the ledger {self.engine.url.database} cannot be used; {remedy}"
+                ) from None
+            raise
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
@@ -58,8 +108,22 @@ class Ledger:
     def _advisory_lock(self, digest: bytes, wait: bool) -> Iterator[bool]:
         key = int.from_bytes(digest, signed=True)
         take = func.pg_advisory_xact_lock if wait else func.pg_try_advisory_xact_lock
-        with self.engine.begin() as connection:
-            yield connection.scalar(select(take(key))) is not False
+        settings = [func.set_config(name, value, True) for name, value in _LOCK_SETTINGS.items()]
+        with ExitStack() as stack:
+            with self._explained():
+                connection = stack.enter_context(self.engine.connect())
+                backend: int = connection.execute(select(func.pg_backend_pid(), *settings)).one()[0]
+                held = connection.scalar(select(take(key))) is not False
+            if not held:
+                yield False
+                return
+            self._holders.append(backend)
+            try:
+                yield True
+            finally:
+                self._holders.remove(backend)
+                with suppress(DBAPIError):  # A lock that was lost needs no freeing.
+                    connection.rollback()
 
 
 def dialect_insert(connection: Connection, table: Table) -> Any:

@@ -11,8 +11,9 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from prefect_digest import trace
+from prefect_digest import storage, trace
 from prefect_digest.delivery import dispatch, gate
+from prefect_digest.errors import StorageUnavailable
 from prefect_digest.jobs.fields import format_duration
 from prefect_digest.ledger import calls, drafts, runs
 from prefect_digest.ledger.calls import CallEntry, Status
@@ -159,6 +160,7 @@ class _Attempt:
         if (tool.is_gated or call.approval == "always") and not self._is_cleared():
             return
         context = self.context()
+        storage.fetch_folder(run.ledger, context.folder)  # An earlier attempt may have been elsewhere.
         happens_once = tool.is_gated and not tool.idempotent
         if tool.is_gated:
             self.becomes("running", in_doubt=happens_once)
@@ -171,7 +173,15 @@ class _Attempt:
         except Exception as error:
             self.becomes("failed", in_doubt=happens_once and isinstance(error, CutOff))
             raise
+        if not tool.is_gated:
+            storage.keep(run.ledger, context.folder)
         self._complete(output)
+        if tool.is_gated:  # A change that was made goes on record, whether or not the block answers.
+            try:
+                storage.keep(run.ledger, context.folder)
+            except StorageUnavailable:
+                self.becomes("failed", in_doubt=happens_once)
+                raise
         if call.check:
             try:
                 call.check(self.entry.output or output)
@@ -203,6 +213,7 @@ class _Attempt:
             return True
         plan = calling.plan(tool, self.context(), call.arguments)
         if plan.needless:
+            storage.keep(run.ledger, self.context().folder)
             self._complete(plan.needless)
             return False
         action = Action(
@@ -253,6 +264,7 @@ def undo(run: Run[ToolJob], call: Call) -> CallEntry | None:
         return None
     # The job's deadline may be what failed the run, and does not stop its undo.
     context = call.context(run.job, run.ledger.folder, run.id, run.now)
+    storage.fetch_folder(run.ledger, context.folder)
     with run.step(f"undo {call.key}") as event:
         event.outcome = calling.undo(call.tool, context, call.arguments, entry.output).summary
     return record(run, entry.model_copy(update={"status": "undone", "note": f"undone: {event.outcome}"}))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from prefect_digest import storage
 from prefect_digest.delivery.outbox import by_destination
 from prefect_digest.errors import AllSourcesFailed, DigestError, JobError
 from prefect_digest.ledger import Ledger, calls, drafts, parts, runs
@@ -183,6 +184,11 @@ def standing_of(ledger: Ledger, run_id: str) -> Result | None:
     return now.with_failures(*lasting).model_copy(update={"status": status, "outcome": ended.outcome})
 
 
+def path_of(ledger: Ledger, draft: Draft) -> str:
+    """Where to read a draft on this machine."""
+    return storage.readable(ledger, draft.path, draft.message.markdown)
+
+
 def result_of(ledger: Ledger, draft: Draft) -> Result:
     """Where a report stands now."""
     with ledger.reading() as connection:
@@ -205,7 +211,7 @@ def result_of(ledger: Ledger, draft: Draft) -> Result:
     return Result(
         status="delivery_unknown" if unknown else _STATUS[draft.state],
         run_id=draft.run_id,
-        report=ReportFile(id=draft.id, path=draft.path, confidence=draft.confidence.value),
+        report=ReportFile(id=draft.id, path=path_of(ledger, draft), confidence=draft.confidence.value),
         stories=draft.report.stories,
         failures=[
             *draft.report.failures,

@@ -10,6 +10,7 @@ from threading import Timer
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from prefect_digest.home import storage_block
 from prefect_digest.jobs.spec import unknown
 from prefect_digest.tools.errors import TimedOut, ToolError
 from prefect_digest.tools.output import Output, Table
@@ -79,8 +80,20 @@ class Context:
         return f"{self.folder}/{uuid4().hex[:8]}{suffix}"
 
     def path(self, file: str) -> Path:
-        """Where a step's file is on this machine."""
+        """Where a step's file is on this machine. One that another machine made is fetched."""
+        if storage_block() and not (self.root / file).exists():
+            from prefect_digest.storage import fetch
+
+            if (fetched := fetch(self.ledger, file)).exists():
+                return fetched
         return self.root / file
+
+    def keep_files(self) -> None:
+        """Have what this step has written so far outlive this machine: call it before a commit."""
+        if storage_block():
+            from prefect_digest.storage import keep
+
+            keep(self.ledger, self.folder)
 
     @property
     def tables(self) -> dict[str, Table]:
