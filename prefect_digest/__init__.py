@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from prefect_digest.flows.gating import gate as gate
     from prefect_digest.flows.gating import notify as notify
     from prefect_digest.flows.opening import open_run as open_run
+    from prefect_digest.flows.pipeline import pipeline as pipeline
     from prefect_digest.flows.states import RunFailed as RunFailed
     from prefect_digest.flows.states import state_of as state_of
     from prefect_digest.flows.steps import extract as extract
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from prefect_digest.flows.steps import search as search
     from prefect_digest.jobs.brief import Brief as Brief
     from prefect_digest.jobs.loading import load_job as load_job
+    from prefect_digest.jobs.pipeline import Pipeline as Pipeline
     from prefect_digest.memory.api import Memory as Memory
     from prefect_digest.records import Item as Item
     from prefect_digest.records import Message as Message
@@ -36,6 +38,7 @@ _NAMES = {
     "delivery.channel": ["Channel", "Outcome"],
     "errors": ["DigestError"],
     "flows.brief": ["brief"],
+    "flows.pipeline": ["pipeline"],
     "flows.opening": ["open_run"],
     "flows.follow_up": ["resume_after_crash"],
     "flows.states": ["RunFailed", "state_of"],
@@ -47,6 +50,7 @@ _NAMES = {
     "tools.tool": ["tool"],
     "jobs.brief": ["Brief"],
     "jobs.loading": ["load_job"],
+    "jobs.pipeline": ["Pipeline"],
     "memory.api": ["Memory"],
     "records": ["Item", "Message"],
     "running.results": ["Result"],

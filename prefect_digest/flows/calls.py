@@ -15,6 +15,7 @@ from prefect_digest.running.calls import Call, perform
 from prefect_digest.running.run import Run
 from prefect_digest.tools.errors import may_pass
 from prefect_digest.tools.settings import ToolJob
+from prefect_digest.tools.tool import Tool
 
 FIRST_RETRY_SECONDS = 0.5
 
@@ -30,12 +31,16 @@ def as_task(run: Run[ToolJob], call: Call) -> Task[[], CallEntry]:
 
 
 def named_task(function: Callable[..., CallEntry], call: Call) -> Task[..., CallEntry]:
-    retries = call.tool.retries if call.retries is None else call.retries
+    return tool_task(function, call.tool, call.key, call.retries)
+
+
+def tool_task(function: Callable[..., Any], tool: Tool, name: str, retries: int | None) -> Task[..., Any]:
+    retries = tool.retries if retries is None else retries
     return Task(
         function,
-        name=call.tool.name,
-        task_run_name=call.key.replace("{", "{{").replace("}", "}}"),
-        description=call.tool.description,
+        name=tool.name,
+        task_run_name=name.replace("{", "{{").replace("}", "}}"),
+        description=tool.description,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=retries,

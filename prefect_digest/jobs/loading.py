@@ -48,7 +48,7 @@ def load_job(file: str | Path | None = None, **values: Any) -> Job:
     try:
         return job_class(kind).model_validate(written, context={"folder": folder})
     except ValidationError as error:
-        problems = [where + _describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
+        problems = [where + describe(problem) for problem in error.errors()[:_MOST_PROBLEMS]]
         raise JobError("\n".join(problems)) from None
 
 
@@ -72,7 +72,7 @@ def job_files(folder: Path) -> list[Path]:
     )
 
 
-def _describe(problem: ErrorDetails) -> str:
+def describe(problem: ErrorDetails) -> str:
     key = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
     cause = _PLAINER.get(problem["type"]) or problem["msg"].removeprefix("Value error, ").replace(
         "Input should", "should"

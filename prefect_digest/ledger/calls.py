@@ -1,9 +1,23 @@
 """The steps of pipelines and the tool calls of agents: what each came to."""
 
+import time
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Boolean, Column, ColumnElement, Connection, Index, Integer, Table, Text, select
+from pydantic import Field
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Float,
+    Index,
+    Integer,
+    Table,
+    Text,
+    select,
+)
 
 from prefect_digest.ledger.schema import UtcTime, metadata
 from prefect_digest.ledger.store import upsert
@@ -25,6 +39,8 @@ calls = Table(
     Column("note", Text, nullable=False),
     Column("in_doubt", Boolean, nullable=False),
     Column("output", JSON(none_as_null=True)),
+    Column("failure", Text, nullable=False, server_default=""),
+    Column("recorded", Float, nullable=False, server_default="0"),
     Index(None, "job", "key", "at"),
 )
 
@@ -49,6 +65,10 @@ class CallEntry(Record):
     in_doubt: bool = False
     """An attempt at an effect that must not be repeated was cut off."""
     output: Output | None = None
+    failure: str = ""
+    """Why a step failed, once its attempts are over."""
+    recorded: float = Field(default_factory=time.time)
+    """By the real clock, which orders changes for their undo."""
 
     def to_json(self) -> dict[str, Any]:
         """The step as `--json` gives it."""

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from prefect_digest.errors import NotFound
-from prefect_digest.ledger import Ledger
+from prefect_digest.ledger import Ledger, progress
 from prefect_digest.ledger.memories import feedback, memories, preferences, shares, spaces
 from prefect_digest.ledger.stories import articles, entries, marks
 from prefect_digest.memory.index import remove_unused
@@ -53,4 +53,5 @@ def forget_job(ledger: Ledger, job: str) -> None:
             for table in (marks, articles, entries, shares):
                 connection.execute(table.delete().where(table.c.job == job))
             forget_cursors(connection, job)
+            progress.forget(connection, job)
     remove_unused(ledger)

@@ -61,6 +61,13 @@ class Call:
     def basis(self) -> str:
         return hashlib.sha256(to_json([self.tool.name, self.shown, self.inputs])).hexdigest()
 
+    def finished(self, output: Output) -> Output:
+        """The output as it is kept: with no secret in its summary, and stale if an input was."""
+        stale = [each.stale_since for each in (output, *self.inputs.values()) if each.stale_since]
+        return output.model_copy(
+            update={"summary": redact(output.summary), "stale_since": min(stale, default=None)}
+        )
+
     def context(self, job: ToolJob, root: Path, run_id: str, now: datetime) -> Context:
         return Context(
             job=job,
@@ -191,12 +198,11 @@ class _Attempt:
                 raise
 
     def _complete(self, output: Output) -> None:
-        stale = [each.stale_since for each in (output, *self.call.inputs.values()) if each.stale_since]
-        changes = {"summary": redact(output.summary), "stale_since": min(stale, default=None)}
+        output = self.call.finished(output)
         made = self.entry.output if self.entry.status != "undone" else None
-        self.becomes("completed", output=output.model_copy(update=changes), in_doubt=False)
+        self.becomes("completed", output=output, in_doubt=False)
         if made and made.undo is not None and output.undo is None:
-            self.becomes("completed", output=output.model_copy(update=changes | {"undo": made.undo}))
+            self.becomes("completed", output=output.model_copy(update={"undo": made.undo}))
         if self.call.tool.is_gated or self.call.approval == "always":
             with self.run.ledger.writing() as connection:
                 calls.save(connection, self.entry)

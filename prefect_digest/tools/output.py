@@ -38,6 +38,10 @@ class Output(Record):
     stale_since: AwareDatetime | None = None
     """Set if it stands in for a failed step, or was made from one that does: when the data was good."""
 
+    @property
+    def all_files(self) -> list[str]:
+        return [*(table.file for table in (self.table, self.aside) if table), *self.files]
+
 
 class Plan(Record):
     """What a call would change, for its approver."""

@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each module is imported when a job names one of its tools.
 _BUILT_IN = {
+    "charts": ["chart"],
     "messages": ["send_message"],
     "tables.querying": ["sql"],
     "tables.reading": ["read_table"],
@@ -43,6 +44,8 @@ class Tool:
     """Whether doing its change twice is the same as once, so that an interrupted call may be repeated."""
     stops_itself: bool = False
     """Whether it keeps to `Context.deadline`. If not, it runs in a process that is killed then."""
+    values: tuple[str, ...] | None = None
+    """The names in its `Output.values`, if they are fixed, so that conditions are checked before a run."""
     planner: "Callable[..., Plan] | None" = field(default=None, repr=False)
     undoer: Callable[..., Any] | None = field(default=None, repr=False)
 
@@ -99,6 +102,7 @@ def tool(
     reserved: tuple[str, ...] = ...,
     idempotent: bool = ...,
     stops_itself: bool = ...,
+    values: tuple[str, ...] = ...,
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Make a function a tool. Unless its `risk` says otherwise, each call waits for approval."""

@@ -1,0 +1,45 @@
+"""`send_when`: one alert when a condition starts to hold, and one when it stops."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from prefect_digest.pipelines.board import Board
+from prefect_digest.pipelines.expressions import NoValue, names_in
+from prefect_digest.pipelines.names import meaning
+
+
+@dataclass(frozen=True)
+class Watch:
+    holds: bool | None
+    """None if this run cannot tell."""
+    alert: Literal["started", "cleared"] | None = None
+    is_change: bool = False
+    """Whether `holds` is to be recorded."""
+
+
+def next_step(holds: bool | None, settled: bool, told: bool) -> Watch:
+    """`settled` and `told` differ only after a person has rejected an alert."""
+    if holds is None or holds == settled:
+        return Watch(holds)
+    return Watch(holds, None if holds == told else "started" if holds else "cleared", is_change=True)
+
+
+def watch(board: Board) -> Watch | None:
+    """None for a job that always reports. Raises `ToolError` if the condition is at fault."""
+    if board.job.send_when is None:
+        return None
+    return next_step(
+        _holds(board, board.job.send_when), *(board.past.alert_held(told=it) for it in (False, True))
+    )
+
+
+def _holds(board: Board, condition: str) -> bool | None:
+    """Old data can raise an alert, but never give the all-clear."""
+    try:
+        if board.evaluate(condition, None, "send_when")[0]:
+            return True
+    except NoValue:
+        return None
+    meant = (meaning(name, board.graph, None, "send_when") for name in names_in(condition))
+    outputs = [board.output(each.step) for each in meant if each.step and not each.earlier]
+    return None if any(output and output.stale_since for output in outputs) else False

@@ -1,0 +1,111 @@
+"""A pipeline's reading steps with nothing recorded. Of a step that writes, only what it would change."""
+
+import shutil
+from datetime import datetime
+from uuid import uuid4
+
+from prefect_digest import trace
+from prefect_digest.delivery.confidence import confidence_of
+from prefect_digest.jobs.pipeline import Pipeline
+from prefect_digest.ledger import Ledger
+from prefect_digest.ledger.calls import CallEntry
+from prefect_digest.pipelines import alerting, report
+from prefect_digest.pipelines.board import Board
+from prefect_digest.pipelines.cards import Step
+from prefect_digest.pipelines.past import Past
+from prefect_digest.records import Exhibit, Report
+from prefect_digest.reports.rendering import render
+from prefect_digest.running.calls import folder_of
+from prefect_digest.running.preview import Preview, save_preview
+from prefect_digest.running.results import ReportFile, Result, Usage, explain
+from prefect_digest.secrets import redact
+from prefect_digest.tools import calling
+from prefect_digest.tools.errors import may_pass
+from prefect_digest.tools.output import Output
+
+
+class _Rehearsal:
+    def __init__(self, board: Board) -> None:
+        self.board = board
+        self.plans: list[Exhibit] = []
+
+    def settle(self, step: Step) -> CallEntry:
+        board = self.board
+        if failed := board.with_status("failed"):
+            return board.entry(step, "skipped", f"not run, as {failed[0].key} failed")
+        retries = step.definition.retries if step.retries is None else step.retries
+        while True:
+            try:
+                return board.hold_back(step) or self._attempt(step)
+            except Exception as error:  # noqa: BLE001  A user's tool can raise anything.
+                retries -= 1
+                if retries < 0 or not may_pass(error):
+                    return board.after_failure(
+                        step, board.entry(step, "failed", failure=explain(error).rstrip("."))
+                    )
+
+    def _attempt(self, step: Step) -> CallEntry:
+        board, call = self.board, self.board.call(step)
+        context = call.context(board.job, board.ledger.folder, board.run_id, board.now)
+        output: Output | None
+        if call.tool.risk == "read" and call.approval != "always":
+            output = calling.run(call.tool, context, call.arguments)
+        else:
+            plan = calling.plan(call.tool, context, call.arguments)
+            if (output := plan.needless) is None:
+                words = (
+                    "{}（预览，未执行）"
+                    if board.job.language.startswith("zh")
+                    else "{} (not done in a preview)"
+                )
+                self.plans.append(
+                    Exhibit(title=words.format(step.heading), step=step.id, text=redact(plan.summary))
+                )
+                self.plans += plan.exhibits
+                return board.entry(step, "waiting", f"not done in a preview: {plan.summary}")
+        output = call.finished(output)
+        if call.check:
+            call.check(output)
+        return board.entry(step, "completed", output=output)
+
+
+def preview(ledger: Ledger, job: Pipeline, now: datetime, *, explain: bool = False) -> Preview:
+    """The report that a run would draft now, with what its writing steps would change."""
+    board = Board(job, str(uuid4()), now, Past.load(ledger, job.name, now), ledger)
+    rehearsal, timeline = _Rehearsal(board), list[trace.Event]()
+    try:
+        with trace.listening(timeline.append):
+            for step in job.graph.order:
+                board.entries[step.id] = rehearsal.settle(step)
+            written = None if board.with_status("failed") else _written(board, rehearsal.plans)
+    finally:
+        shutil.rmtree(ledger.folder / folder_of(board.run_id), ignore_errors=True)
+    result = Result(
+        status="failed" if board.with_status("failed") else "nothing_new",
+        run_id=board.run_id,
+        steps=[board.entries[step.id].to_json() for step in job.steps],
+        failures=board.failures,
+        usage=Usage.of(timeline),
+    )
+    if written is None:
+        return Preview(result, "", [])
+    markdown = render(job, written).markdown
+    path = save_preview(ledger.folder / "previews" / job.name, written.id, markdown)
+    file = ReportFile(id=written.id, path=str(path), confidence=confidence_of(written, []).value)
+    changes = {"status": "draft", "report": file, "stories": written.stories, "subject": "a report"}
+    return Preview(result.model_copy(update=changes), markdown, [])
+
+
+def _written(board: Board, plans: list[Exhibit]) -> Report | None:
+    watch = alerting.watch(board)
+    written = Report(
+        id=uuid4().hex[:10],
+        job=board.job.name,
+        created=board.now,
+        stories=[],
+        exhibits=[*(report.exhibits(board) if watch is None or watch.alert else []), *plans],
+        failures=board.failures,
+        alert=watch.alert if watch else None,
+        condition=board.job.send_when or "",
+    )
+    return written if written.exhibits or written.alert else None
