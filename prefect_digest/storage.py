@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from threading import Lock
 from typing import Any
 from uuid import uuid4
@@ -123,11 +123,16 @@ def moving(ledger: Ledger, old: str, new: str) -> Iterator[None]:
         remove(ledger, old)
 
 
+def report_here(state_folder: Path, path: str) -> Path:
+    """A report's path on this machine, given its path on the one that wrote it."""
+    return state_folder.joinpath("reports", *PureWindowsPath(path).parts[-2:])  # Splits at either slash.
+
+
 def readable(ledger: Ledger, path: str, text: str) -> str:
-    """A report's path on this machine, given its path on the one that wrote it. Needs no block."""
+    """Where to read a report whose text the ledger has, without asking the block for it."""
     if not (path and storage_block()):
         return path
-    here = ledger.folder.joinpath("reports", *Path(path).parts[-2:])
+    here = report_here(ledger.folder, path)
     if not here.exists() or here.read_bytes() != text.encode():
         write(here, text.encode())
     return str(here)

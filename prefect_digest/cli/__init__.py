@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from prefect_digest.cli import approval, inspection, project, running
+from prefect_digest.cli import approval, backup, inspection, project, running
 from prefect_digest.cli.common import exit_status
 from prefect_digest.cli.memory import memory
 from prefect_digest.cli.read import read
@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     # Only a server that we start reads this. By default, any web page could call it.
     "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
 }
@@ -74,6 +75,9 @@ for command in (
     inspection.doctor,
     project.deploy,
     project.move,
+    project.start_afresh,
+    backup.backup,
+    backup.restore,
     project.schema,
 ):
     main.add_command(command)

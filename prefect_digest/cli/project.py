@@ -1,4 +1,4 @@
-"""Setting a project up: `init`, `deploy`, `move` and `schema`."""
+"""Setting a project up: `init`, `deploy`, `move`, `start-afresh` and `schema`."""
 
 import json
 import shlex
@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from prefect_digest.cli.common import quieten_prefect
-from prefect_digest.errors import DigestError, JobError
+from prefect_digest.errors import DigestError, JobError, NotFound
 
 
 @click.command()
@@ -53,7 +53,6 @@ def deploy(folder: Path, pool: str) -> None:
     quieten_prefect()
     import anyio
 
-    from prefect_digest import server
     from prefect_digest.flows import deploying
     from prefect_digest.jobs.registry import claim_folder
     from prefect_digest.ledger import open_ledger
@@ -61,12 +60,41 @@ def deploy(folder: Path, pool: str) -> None:
     jobs, problems = claim_folder(open_ledger(), folder.resolve())
     if problems:
         raise JobError("\n".join(problems.values()))
+    _need_server()
+    anyio.run(deploying.deploy, pool, jobs, {}, True)
+    names = ", ".join(job.name for job in jobs.values())
+    click.echo(f"Deployed {names or 'no job file'}. Next: prefect worker start --pool {shlex.quote(pool)}")
+
+
+def _need_server() -> None:
+    from prefect_digest import server
+
     if not server.configured_url():
         raise DigestError("no Prefect server is configured; set PREFECT_API_URL")
     server.check_reachable()
-    anyio.run(deploying.deploy, pool, jobs, {})
-    names = ", ".join(job.name for job in jobs.values())
-    click.echo(f"Deployed {names or 'no job file'}. Next: prefect worker start --pool {shlex.quote(pool)}")
+
+
+@click.command("start-afresh")
+@click.argument("jobs", metavar="JOB...", nargs=-1, required=True)
+def start_afresh(jobs: tuple[str, ...]) -> None:
+    """Let jobs whose ledger is lost begin again.
+
+    Their next runs take whichever ledger they find, and tell again whatever it does not remember.
+    """
+    quieten_prefect()
+    from prefect import get_client
+
+    from prefect_digest.flows.continuity import forget_ledger
+
+    _need_server()
+    unknown = []
+    for job in jobs:
+        if forget_ledger(get_client(sync_client=True), job):
+            click.echo(f"The next run of '{job}' takes whichever ledger it finds.")
+        else:
+            unknown.append(job)
+    if unknown:
+        raise NotFound(f"the Prefect server holds no job to a ledger by the name of {', '.join(unknown)}")
 
 
 @click.command()

@@ -13,7 +13,7 @@ from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule, RRuleSchedule
 from prefect.deployments.runner import RunnerDeployment
-from prefect.events import DeploymentEventTrigger
+from prefect.events import DeploymentEventTrigger, Posture
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
@@ -21,7 +21,7 @@ from prefect.workers.process import ProcessWorker
 from prefect_digest.flows.brief import brief
 from prefect_digest.flows.follow_up import follow_up
 from prefect_digest.flows.launching import flow_of
-from prefect_digest.flows.recovery import in_pool
+from prefect_digest.flows.recovery import HEARTBEAT, SILENCE, in_pool
 from prefect_digest.flows.states import SUCCESSES, job_tag
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT
@@ -62,18 +62,36 @@ async def _prepare_pool(client: PrefectClient, pool: str) -> None:
         await client.create_work_queue(QUEUES["urgent"], priority=1, work_pool_name=pool)
 
 
-async def deploy(pool: str, jobs: dict[Path, Job], variables: dict[str, Any]) -> None:
-    """Deploy these jobs, the form for new briefs and the follow-up flow."""
+async def deploy(pool: str, jobs: dict[Path, Job], variables: dict[str, Any], watch: bool = False) -> None:
+    """Deploy these jobs, the form for new briefs and the follow-up flow.
+
+    With `watch`, a run whose worker dies is noticed, and resumed by another.
+    """
+    if watch:
+        beat = {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT.seconds)}
+        variables = variables | {"env": beat | variables.get("env", {})}
     async with get_client() as client:
         await _prepare_pool(client, pool)
-        await _deploy(client, pool, jobs, variables)
+        await _deploy(client, pool, jobs, variables, watch)
 
 
-async def _deploy(client: PrefectClient, pool: str, jobs: dict[Path, Job], variables: dict[str, Any]) -> None:
+async def _deploy(
+    client: PrefectClient, pool: str, jobs: dict[Path, Job], variables: dict[str, Any], watch: bool
+) -> None:
     common = {"work_pool_name": pool, "job_variables": variables}
-    await _apply(client, follow_up, pool, "1", **common, work_queue_name=QUEUES["urgent"])
+    tags = [_pool_tag(pool)] if watch else []
+    await _apply(
+        client,
+        follow_up,
+        pool,
+        "watching" if watch else "1",
+        **common,
+        work_queue_name=QUEUES["urgent"],
+        tags=tags,
+        triggers=[_silence(pool)] if watch else [],
+    )
     description = "A brief with no job file: choose Run, Custom run, and give a name with a topic or sources."
-    await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=description)
+    await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=description, tags=tags)
     for file, job in jobs.items():
         changed = await _apply(
             client,
@@ -85,11 +103,32 @@ async def _deploy(client: PrefectClient, pool: str, jobs: dict[Path, Job], varia
             parameters={"file": str(file)},
             schedules=schedules_of(job),
             triggers=_triggers(job),
-            tags=[job_tag(job.name)],
+            tags=[job_tag(job.name), *tags],
             paused=False,
         )
         if changed and job.schedule and job.schedule.at and _moment(job) < datetime.now(UTC):
             logger.warning("%s: schedule.at is in the past, so %s will not run by itself", file, job.name)
+
+
+def _pool_tag(pool: str) -> str:
+    """A heartbeat names its run's tags, but not its pool."""
+    return f"pool:{pool}"
+
+
+def _silence(pool: str) -> DeploymentEventTrigger:
+    """Fires for a run that was taken up and fell silent. Any later state ends the watch, Suspended too."""
+    signs_of_work = ("Pending", "Submitting", "InfrastructurePending", "Running", "heartbeat")
+    return DeploymentEventTrigger(
+        name=f"Resume the runs of dead workers in {pool}",
+        posture=Posture.Proactive,
+        match={"prefect.resource.id": "prefect.flow-run.*"},
+        match_related={"prefect.resource.id": f"prefect.tag.{_pool_tag(pool)}"},
+        after={f"prefect.flow-run.{name}" for name in signs_of_work},
+        expect={"prefect.flow-run.*"},
+        for_each={"prefect.resource.id"},
+        within=SILENCE,
+        parameters={"silent": "{{ event.resource.id.split('.')[-1] }}"},
+    )
 
 
 def _triggers(job: Job) -> list[DeploymentEventTrigger]:
@@ -122,11 +161,15 @@ async def _apply(
             await client.delete_deployment_schedule(existing.id, schedule.id)
         await deployment.aapply()
         return True
+    variables = existing.job_variables | deployment.job_variables
+    if "env" in deployment.job_variables:
+        variables["env"] = existing.job_variables.get("env", {}) | variables["env"]
     current = DeploymentUpdate(
+        tags=list(dict.fromkeys([*existing.tags, *deployment.tags])),
         entrypoint=deployment.entrypoint,
         work_pool_name=deployment.work_pool_name,
         work_queue_name=existing.work_queue_name,
-        job_variables=existing.job_variables | deployment.job_variables,
+        job_variables=variables,
         parameter_openapi_schema=flow.parameters.model_dump(exclude_unset=True),
     )
     if any(getattr(existing, field) != getattr(current, field) for field in current.model_fields_set):

@@ -10,7 +10,7 @@ from prefect_digest.delivery import alerts, dispatch, gate
 from prefect_digest.delivery.outbox import by_destination
 from prefect_digest.errors import DecisionRefused, DigestError
 from prefect_digest.jobs.registry import find_job, job_lock
-from prefect_digest.ledger import Ledger, drafts, open_ledger, parts, runs
+from prefect_digest.ledger import Ledger, drafts, jobs, open_ledger, parts, runs
 from prefect_digest.ledger.drafts import Decision, Draft
 from prefect_digest.ledger.parts import Part
 from prefect_digest.running.decisions import decide
@@ -81,8 +81,13 @@ def carry_out(ledger: Ledger, draft: Draft, decision: Decision) -> Draft:
     if client:
         from prefect_digest.flows import forms
 
-        if forms.submit(client, draft, decision) and _taken_up(ledger, draft):
-            return _finished(ledger, draft)
+        if forms.submit(client, draft, decision):
+            if _taken_up(ledger, draft):
+                return _finished(ledger, draft)
+            if (decision.choice == "approve" or draft.key) and not _has_job(ledger, draft):
+                logger.info("No worker has picked it up yet. The decision stands, and the next free one acts")
+                return draft
+            logger.info("No worker has picked it up, so the work is done here")
         # An answer whose run never acted on it came first. Only holding the report back may overrule it.
         if decision.choice == "approve" and (first := forms.answer_of(client, draft)):
             with suppress(DecisionRefused):
@@ -115,8 +120,14 @@ def _taken_up(ledger: Ledger, draft: Draft) -> bool:
         if current.state != "waiting" or current.form_key != draft.form_key:
             return True
         time.sleep(0.1)
-    logger.info("No worker has picked it up, so the work is done here")
     return False
+
+
+def _has_job(ledger: Ledger, draft: Draft) -> bool:
+    """An approver's machine need not have the workers' job files."""
+    with ledger.reading() as connection:
+        held = jobs.registration(connection, draft.job)
+    return not (held and held.file) or held.file.exists()
 
 
 def _finished(ledger: Ledger, draft: Draft) -> Draft:

@@ -1,5 +1,7 @@
 """What may be needed after a run has ended: resuming it, another attempt to send, or a person's word."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -14,8 +16,9 @@ from prefect.utilities.urls import url_for
 from pydantic import Field
 
 from prefect_digest.delivery import alerts, dispatch, gate
+from prefect_digest.errors import LedgerUnavailable
 from prefect_digest.flows import recovery
-from prefect_digest.flows.context import current_flow_run, run_logging
+from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
 from prefect_digest.flows.states import state_of
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job, job_lock
@@ -37,7 +40,9 @@ class Arrival(RunInput):
 
 
 @flow(name="follow-up", persist_result=False)
-def follow_up(report: str = "", doubt: str = "", retry: int = 0, crashed: str = "") -> State[Any]:
+def follow_up(
+    report: str = "", doubt: str = "", retry: int = 0, crashed: str = "", silent: str = ""
+) -> State[Any]:
     """Finish what a run could not. Briefs start this by themselves.
 
     Args:
@@ -45,8 +50,21 @@ def follow_up(report: str = "", doubt: str = "", retry: int = 0, crashed: str = 
         doubt: The attempt at sending it to ask a person about first.
         retry: How many later attempts there have been, counting this one.
         crashed: Instead of a report, the id of a crashed run to resume.
+        silent: Or the id of a run whose heartbeats have stopped.
     """
+    with resumed_if_ledger_fails():
+        return _follow_up(report, doubt, retry, crashed, silent)
+
+
+def _follow_up(report: str, doubt: str, retry: int, crashed: str, silent: str) -> State[Any]:
     ledger, client = open_ledger(), get_client(sync_client=True)
+    if silent:
+        flow_run, now = client.read_flow_run(UUID(silent)), datetime.now(UTC)
+        verdict = recovery.check_on(client, ledger, flow_run, now)
+        if verdict == "StillWorking":
+            key = f"silent {current_flow_run().id}"
+            _start(flow_run, f"check on {flow_run.name}", now + recovery.SILENCE, key, silent=silent)
+        return Completed(name=verdict)
     if crashed:
         resumed = recovery.resume(client, ledger, client.read_flow_run(UUID(crashed)))
         return Completed(name="Resumed" if resumed else "NotResumed")
@@ -105,6 +123,18 @@ def resume_after_crash(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any
     soon = datetime.now(UTC) + timedelta(seconds=1)
     if not _start(flow_run, f"resume {flow_run.name}", soon, f"crash {state.id}", crashed=str(flow_run.id)):
         recovery.resume(client, open_ledger(), flow_run)
+
+
+@contextmanager
+def resumed_if_ledger_fails() -> Iterator[None]:
+    """Such a run can tell nobody, since notices go through the ledger. So a deployment's is tried again."""
+    try:
+        yield
+    except LedgerUnavailable:
+        flow_run, later = current_flow_run(), datetime.now(UTC) + RETRY_DELAYS[0]
+        key = f"ledger {attempt_of(flow_run)}"
+        _start(flow_run, f"resume {flow_run.name}", later, key, crashed=str(flow_run.id))
+        raise
 
 
 def follow_up_on(ledger: Ledger, job: Job, draft: Draft, retry: int | None) -> None:

@@ -81,6 +81,8 @@ def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
     states = client.read_flow_run_states(UUID(draft.flow_run))
     if any(state.is_cancelled() or state.is_cancelling() for state in states):
         return None  # Cancelling the run takes the answer back.
+    if any(state.is_completed() or state.name == "DeliveryUnknown" for state in states):
+        return None  # It was acted on. A draft that waits all the same came back with a restored ledger.
     resumed = [state.timestamp for state in states if state.name == "Resuming"]
     answer, choices = json.loads(entered[0].value), _story_choices(draft)
     return Decision(

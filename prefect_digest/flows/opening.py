@@ -15,9 +15,9 @@ from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import dispatch, gate
 from prefect_digest.errors import DecisionRefused, DigestError, JobError, MissingSecret, NotFound
-from prefect_digest.flows import forms, recovery
+from prefect_digest.flows import continuity, forms, recovery
 from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
-from prefect_digest.flows.follow_up import follow_up_on
+from prefect_digest.flows.follow_up import follow_up_on, resumed_if_ledger_fails
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import load_job
 from prefect_digest.jobs.registry import claim, find_job, job_lock
@@ -31,6 +31,7 @@ from prefect_digest.running.drafting import with_file
 from prefect_digest.running.health import report_broken_file
 from prefect_digest.running.results import explain, failed
 from prefect_digest.running.run import Run
+from prefect_digest.running.tidying import tidy
 
 logger = logging.getLogger(__name__)
 
@@ -53,9 +54,10 @@ def open_run(
 
     `kind` is the kind that it must be. `continues` is the id of an earlier run to go on with.
     """
-    flow_run, ledger = current_flow_run(), open_ledger()
+    flow_run = current_flow_run()
     link = url_for(flow_run) if flow_run.deployment_id else None
-    with run_logging(), ExitStack() as locks:
+    with run_logging(), resumed_if_ledger_fails(), ExitStack() as locks:
+        ledger = open_ledger()
         with ledger.reading() as connection:
             earlier = runs.of_flow_run(connection, continues or str(flow_run.id))
         if continues and not earlier:
@@ -68,6 +70,7 @@ def open_run(
             raise JobError(
                 f"'{claimed.name}' is of the kind {claimed.kind}; run it with the flow of that name"
             )
+        continuity.check_ledger(get_client(sync_client=True), ledger, claimed, flow_run, link)
         # A run that is resuming, approved or killed, is never skipped.
         is_slot = skip_if_covered and flow_run.auto_scheduled and earlier is None
         _take_turn(locks, ledger, claimed, flow_run, is_slot)
@@ -211,6 +214,7 @@ def _end(run: Run) -> None:
     forms.close_stale(client, run.ledger)
     for draft in [*run.inherited, *run.drafts]:
         follow_up_on(run.ledger, run.job, draft, retry=1 if draft.run_id == run.id else None)
+    tidy(run.ledger, run.job)
     try:
         update_index(run.job, run.ledger)
     except DigestError as error:

@@ -2,20 +2,24 @@
 
 import logging
 from collections import defaultdict
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
-from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.objects import FlowRun, State, StateType
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed, Scheduled
 from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import alerts
+from prefect_digest.errors import LedgerUnavailable
 from prefect_digest.flows.context import attempt_of
+from prefect_digest.flows.states import job_tag
 from prefect_digest.jobs.job import Job
-from prefect_digest.jobs.registry import find_job
+from prefect_digest.jobs.registry import find_job, job_lock
 from prefect_digest.ledger import Ledger, drafts, runs
 
 logger = logging.getLogger(__name__)
@@ -23,19 +27,26 @@ logger = logging.getLogger(__name__)
 MOST_CRASHES = 3
 # After this, what a killed run had read is too old to report as current.
 TAKE_OVER_WITHIN = timedelta(hours=6)
+HEARTBEAT = timedelta(seconds=30)  # The shortest that Prefect allows.
+SILENCE = 3 * HEARTBEAT
 _PAGE = 200
+
+
+def _was_cut_off(state: State[Any]) -> bool:
+    """It was killed, or lost its ledger. Either way it could not record how it ended."""
+    return state.is_crashed() or (state.is_failed() and LedgerUnavailable.__name__ in (state.message or ""))
 
 
 def resume(client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun) -> bool:
     """Have a crashed run start again under the same id. If it keeps dying, tell the job's owner instead."""
     history = sorted(client.read_flow_run_states(flow_run.id), key=lambda state: state.timestamp)
-    if not history[-1].is_crashed():
+    if not _was_cut_off(history[-1]):
         return False
     cause = history[-1].message or ""
-    if sum(state.is_crashed() for state in history) <= MOST_CRASHES:
+    if sum(map(_was_cut_off, history)) <= MOST_CRASHES:
         client.set_flow_run_state(flow_run.id, Scheduled(name="Recovering", message=cause))
         return True
-    error = f"the run was killed {MOST_CRASHES + 1} times, and is not tried again. {cause}"
+    error = f"the run was cut off {MOST_CRASHES + 1} times, and is not tried again. {cause}"
     with ledger.writing() as connection:
         if entry := runs.of_flow_run(connection, str(flow_run.id)):
             runs.update(connection, entry.id, status="failed", summary=f"Failed: {error}")
@@ -43,6 +54,33 @@ def resume(client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun) -> bool
         job = find_job(ledger, entry.job)
         alerts.watch(ledger, job, entry.id, {alerts.RUN: error}, datetime.now(UTC), url_for(flow_run))
     return False
+
+
+def check_on(
+    client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun, now: datetime
+) -> Literal["Resumed", "NotResumed", "StillWorking"]:
+    """Resume a run that has gone silent, unless it may be alive: only a dead run gives up its job's lock."""
+    state = flow_run.state
+    if not (state and (state.is_pending() or state.is_running())):
+        return "Resumed" if resume(client, ledger, flow_run) else "NotResumed"
+    if now - state.timestamp < SILENCE / 2:
+        return "StillWorking"  # It has moved on since the alarm, and may not have its lock yet.
+    with ExitStack() as held:
+        job = _job_of(ledger, flow_run) if state.is_running() else None
+        if job and not held.enter_context(job_lock(ledger, job, wait=False)):
+            return "StillWorking"
+        if client.read_flow_run(flow_run.id).state_id != flow_run.state_id:
+            return "NotResumed"
+        client.set_flow_run_state(flow_run.id, Crashed(message="Its worker has gone."))
+    return "Resumed" if resume(client, ledger, flow_run) else "NotResumed"
+
+
+def _job_of(ledger: Ledger, flow_run: FlowRun) -> str | None:
+    with ledger.reading() as connection:
+        known = runs.of_flow_run(connection, str(flow_run.id))
+        draft = drafts.get(connection, flow_run.parameters.get("report", ""))  # As a follow-up has.
+    tagged = (tag.removeprefix(job_tag("")) for tag in flow_run.tags if tag.startswith(job_tag("")))
+    return known.job if known else draft.job if draft else next(tagged, None)
 
 
 def bury_dead_runs(client: SyncPrefectClient, ledger: Ledger, job: str, living: str) -> None:

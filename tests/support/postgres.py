@@ -6,7 +6,9 @@ import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,6 +26,13 @@ def missing(program):
 @contextmanager
 def postgres():
     """Yields the SQLAlchemy URL of an empty database."""
+    with postgres_server() as server:
+        yield server.url
+
+
+@contextmanager
+def postgres_server():
+    """Yields its `url`, and functions to `stop` and `start` it."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     if not initdb:
         missing("PostgreSQL")
@@ -38,8 +47,14 @@ def postgres():
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "-U", "digest", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
-        run("pg_ctl", "-o", f"-h 127.0.0.1 -p {port} -k {folder} -F", "-l", f"{folder}/log", "-w", "start")
+        options = f"-h 127.0.0.1 -p {port} -k {folder} -F"
+        server = SimpleNamespace(
+            url=f"postgresql+psycopg://digest@127.0.0.1:{port}/postgres",
+            start=partial(run, "pg_ctl", "-o", options, "-l", f"{folder}/log", "-w", "start"),
+            stop=partial(run, "pg_ctl", "-m", "immediate", "stop"),
+        )
+        server.start()
         try:
-            yield f"postgresql+psycopg://digest@127.0.0.1:{port}/postgres"
+            yield server
         finally:
-            run("pg_ctl", "-m", "immediate", "stop")
+            server.stop()

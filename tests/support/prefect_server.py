@@ -32,13 +32,14 @@ def _answers(url):
 
 
 @contextmanager
-def prefect_server(folder):
+def prefect_server(folder, **settings):
     """Yields the API address of a server with no password."""
     port = free_port()
     environment = os.environ | {
         "PREFECT_HOME": str(folder),
         "DO_NOT_TRACK": "1",
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        **settings,
     }
     command = [sys.executable, "-m", "prefect", "server", "start", "--port", str(port)]
     with (folder / "server.log").open("w") as log:
