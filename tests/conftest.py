@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from prefect_digest.server import drain
 from tests.support.newsroom import Newsroom
+from tests.support.postgres import postgres
 from tests.support.prefect_server import Api, Finished, prefect_server
 from tests.support.web import Web
 
@@ -21,6 +22,7 @@ os.environ.update(
     DO_NOT_TRACK="1",
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
     ANONYMIZED_TELEMETRY="False",
 )
 
@@ -41,6 +43,20 @@ def ledger(home):
     ledger = open_ledger()
     yield ledger
     ledger.engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def either(request, monkeypatch):
+    """A ledger on each database."""
+    from prefect_digest.ledger import open_ledger
+
+    if request.param == "sqlite":
+        yield open_ledger()
+        return
+    with postgres() as url:
+        monkeypatch.setenv("PREFECT_DIGEST_LEDGER", url)
+        yield open_ledger()
+        open_ledger().engine.dispose()
 
 
 @pytest.fixture

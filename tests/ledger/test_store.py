@@ -16,17 +16,6 @@ from tests.support.postgres import postgres
 from tests.support.prefect_server import start, wait_for
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def either(request, monkeypatch):
-    if request.param == "sqlite":
-        yield open_ledger()
-        return
-    with postgres() as url:
-        monkeypatch.setenv("PREFECT_DIGEST_LEDGER", url)
-        yield open_ledger()
-        open_ledger().engine.dispose()
-
-
 def test_the_migrations_make_exactly_the_tables(either):
     with either.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
