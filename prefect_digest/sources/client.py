@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.client import responses
 from typing import Any, Self
-from urllib.request import getproxies, proxy_bypass
+from urllib.request import getproxies
 
 import aiohttp
 
 from prefect_digest import trace
+from prefect_digest.proxies import proxy_for
 from prefect_digest.sources import guard, limits, links, retries
 from prefect_digest.sources.errors import Refused, SourceError, StatusError, Unavailable
 from prefect_digest.sources.response import Response
@@ -34,9 +35,18 @@ class Access:
     trusted_hosts: tuple[str, ...] = ()
     headers: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 20.0
+    trusted_origins: frozenset[str] = frozenset()
+    """Each further `host:port` that may be private. These get no headers."""
+    pace: Callable[[], Awaitable[None]] | None = None
+    """Awaited before every request, retries and redirects included."""
+    attempts: int = retries.ATTEMPTS
+    reads_body: bool = True
 
     def trusts(self, url: str) -> bool:
-        return links.origin_of(url) in self.origins or links.within(url, self.trusted_hosts)
+        origin = links.origin_of(url)
+        return (
+            origin in self.origins or origin in self.trusted_origins or links.within(url, self.trusted_hosts)
+        )
 
 
 @dataclass
@@ -128,7 +138,7 @@ class Client:
         # A source's pause is its own, and ends when it is given a key. A host's articles share theirs.
         sent = sorted(pair for pair in options["headers"].items() if not pair[0].startswith("If-"))
         pause = links.digest(origin) if discovered else links.digest(url, sent)
-        for attempt in range(1, retries.ATTEMPTS + 1):
+        for attempt in range(1, access.attempts + 1):
             error: SourceError
             try:
                 async with self._turn(host, gap):
@@ -136,6 +146,8 @@ class Client:
                         raise Unavailable(notice)
                     if discovered and host.timeouts_in_a_row >= REQUESTS_PER_HOST:
                         raise Unavailable(f"{links.host_of(url)} keeps timing out")
+                    if access.pace:
+                        await access.pace()
                     response = await self._once(url, access, options, host)
             except _PassingFault as fault:
                 error = fault
@@ -143,7 +155,7 @@ class Client:
                 if response.status < 400:
                     return response
                 error = self._refusal(response, host, pause)
-            if attempt < retries.ATTEMPTS:
+            if attempt < access.attempts:
                 event.retries += 1
                 await asyncio.sleep(retries.backoff(attempt))
         raise error
@@ -180,7 +192,8 @@ class Client:
                 if proxy and not trusted:
                     await guard.check_before_proxy(name)
                 async with session.request(url=url, proxy=proxy, allow_redirects=False, **options) as reply:
-                    body = b"" if reply.status in _REDIRECT_STATUSES else await _body(reply)
+                    is_wanted = access.reads_body and reply.status not in _REDIRECT_STATUSES
+                    body = await _body(reply) if is_wanted else b""
         except TimeoutError:
             host.timeouts_in_a_row += 1
             raise Unavailable(f"timed out after {access.timeout:g} s") from None
@@ -188,17 +201,17 @@ class Client:
             raise _explained(error, name) from None
         host.timeouts_in_a_row = 0
         headers = {key.lower(): value for key, value in reply.headers.items()}
+        if "link" in headers:  # It may come in several lines.
+            headers["link"] = ", ".join(reply.headers.getall("link"))
         return Response(url, body, reply.status, headers)
 
     def _proxy_for(self, url: str) -> str | None:
-        proxy = self._proxies.get(url.partition(":")[0].lower()) or self._proxies.get("all")
-        if not proxy or proxy_bypass(links.origin_of(url)):
-            return None
-        if proxy.startswith("socks"):
+        proxy = proxy_for(url.partition(":")[0].lower(), links.origin_of(url), self._proxies)
+        if proxy and proxy.startswith("socks"):
             raise SourceError(
                 "SOCKS proxies are not supported; set HTTPS_PROXY and HTTP_PROXY to an HTTP proxy"
             )
-        return proxy if "://" in proxy else f"http://{proxy}"
+        return proxy
 
 
 async def _body(reply: aiohttp.ClientResponse) -> bytes:

@@ -51,6 +51,12 @@ def origin_of(url: str) -> str:
     return f"{host_of(url)}:{parts.port or _PORTS[parts.scheme]}" if parts else ""
 
 
+def typed_origins(url: str) -> set[str]:
+    """The origin of an address that a user typed, and the secure one that it may redirect to."""
+    origin = origin_of(url)
+    return {origin, re.sub(r":80$", ":443", origin)} - {""}
+
+
 def is_front_page(url: str) -> bool:
     parts = _split_web(url)
     return parts is not None and parts.path in ("", "/") and not parts.query

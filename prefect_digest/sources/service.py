@@ -11,8 +11,8 @@ from prefect_digest.errors import MissingSecret
 from prefect_digest.jobs.base import JobBase
 from prefect_digest.jobs.blocks import BlockName, load_block
 from prefect_digest.jobs.fields import Secret, Text
-from prefect_digest.secrets import conceal
-from prefect_digest.sources.errors import SourceError, StatusError
+from prefect_digest.secrets import conceal, redact
+from prefect_digest.sources.errors import SourceError, StatusError, Unavailable
 from prefect_digest.sources.response import Response
 from prefect_digest.sources.source import Source, WebAddress
 from prefect_digest.sources.threads import in_thread, loading_blocks
@@ -101,6 +101,6 @@ def explaining(remedies: dict[int, str] | None = None) -> Iterator[None]:
         except SourceError:
             said = ""
         remedy = (remedies or {}).get(error.status)
-        raise SourceError(
-            f"{error}{f' ({said[:200]})' if said else ''}{f'; {remedy}' if remedy else ''}"
-        ) from None
+        message = f"{error}{f' ({redact(said)[:200]})' if said else ''}{f'; {remedy}' if remedy else ''}"
+        is_passing = error.may_pass or error.status >= 500
+        raise (Unavailable if is_passing else SourceError)(message) from None

@@ -63,10 +63,12 @@ async def open_session(job: SourceSettings, ledger: Ledger, now: datetime) -> As
     cache = Cache(ledger)
     known = await cache.get("pauses") or {}
     pauses = Pauses(now.timestamp(), dict(known))
-    async with Client(pauses) as client:
-        yield Session(job, ledger, now, client, cache, Articles(cache, Robots(client, cache, now)))
-    if pauses.spans != known:
-        await cache.put("pauses", pauses.spans)
+    try:
+        async with Client(pauses) as client:
+            yield Session(job, ledger, now, client, cache, Articles(cache, Robots(client, cache, now)))
+    finally:
+        if pauses.spans != known:
+            await cache.put("pauses", pauses.spans)
 
 
 async def listing(source: Source, visit: Visit) -> list[Item]:

@@ -1,17 +1,16 @@
 """The keys of a job that say what to read."""
 
 import os
-import re
 from datetime import timedelta
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import model_validator
 
-from prefect_digest.jobs.base import JobBase
-from prefect_digest.jobs.fields import Duration, as_list
+from prefect_digest.jobs.fields import Duration
 from prefect_digest.sources import links
 from prefect_digest.sources.forms import FormSource
 from prefect_digest.sources.source import Source, Sources
+from prefect_digest.sources.trust import Domains, TrustSettings
 from prefect_digest.sources.types import folder, loader, opml, sql  # noqa: F401 - they join the family
 from prefect_digest.sources.types.hackernews import HackerNewsSource
 from prefect_digest.sources.types.search import SearchSource
@@ -19,19 +18,7 @@ from prefect_digest.sources.types.search import SearchSource
 __all__ = ["FormSource", "SourceSettings"]
 
 
-def _domain(written: str) -> str:
-    host = links.site_of(written if "://" in written else f"http://{written.lstrip('*.')}")
-    if not re.fullmatch(r"[\w.:-]+", host):
-        raise ValueError(f"'{written}' is not a domain such as example.org")
-    if re.search(r"/[^/]", written.split("://")[-1]):
-        raise ValueError(f"'{written}' has a path; write the domain alone, as {host}")
-    return host
-
-
-Domains = Annotated[list[Annotated[str, AfterValidator(_domain)]], BeforeValidator(as_list)]
-
-
-class SourceSettings(JobBase):
+class SourceSettings(TrustSettings):
     sources: Sources = []
     """What to read. A bare URL or path is a feed. Left out: a web search for the topic."""
     lookback: Duration = timedelta(days=7)
@@ -40,8 +27,6 @@ class SourceSettings(JobBase):
     """If given, only links at these domains are reported and followed."""
     deny_domains: Domains = []
     """Links at these domains are neither reported nor followed."""
-    trusted_hosts: Domains = []
-    """Private hosts at which discovered links may be read, such as an intranet's."""
     cache_for: Duration = timedelta(hours=1)
     """How long an article that any job has read is reused."""
 

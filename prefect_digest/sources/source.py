@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Serializ
 
 from prefect_digest.jobs.base import JobBase
 from prefect_digest.jobs.fields import Duration, Secret, Text, TimeZone, as_list, beside_job
-from prefect_digest.jobs.spec import Extension
+from prefect_digest.jobs.spec import Extension, Spec
 from prefect_digest.records import Item
 from prefect_digest.secrets import REFERENCE, expand
 from prefect_digest.sources import links
@@ -96,8 +96,7 @@ class Source(Extension):
     @property
     def origins(self) -> set[str]:
         """Each `host:port` that the user typed, which may be private and gets this source's headers."""
-        origin = links.origin_of(self._typed_url())
-        return {origin, re.sub(r":80$", ":443", origin)} - {""}
+        return links.typed_origins(self._typed_url())
 
     @property
     def request_headers(self) -> dict[str, str]:
@@ -145,27 +144,33 @@ def _header_names(headers: dict[str, Secret]) -> dict[str, Secret]:
     return headers
 
 
-class LocatedSource(Source):
-    """A source at one URL or path."""
+Headers = Annotated[dict[str, Secret], AfterValidator(_header_names)]
 
-    url: Location
-    """Its address, or a path from the job file."""
-    headers: Annotated[dict[str, Secret], AfterValidator(_header_names)] = {}
+
+class WithHeaders(Spec):
+    headers: Headers = {}
     """Sent to its own host only. Write a secret as ${NAME}."""
-
-    def describe(self) -> str:
-        return Path(self.url).name if Path(self.url).is_absolute() else super().describe()
 
     def resolved(self) -> Self:
         """Only credentials are concealed: hiding a plain header's value would blank it out of articles."""
         secret = {name: value for name, value in self.headers.items() if links.CREDENTIAL.search(name)}
         plain = {name: SecretStr(expand(value.get_secret_value())) for name, value in self.headers.items()}
-        copy = Source.resolved(self.model_copy(update={"headers": secret}))
+        copy = Spec.resolved(self.model_copy(update={"headers": secret}))
         return copy.model_copy(update={"headers": plain})
 
     @property
     def request_headers(self) -> dict[str, str]:
         return {name: value.get_secret_value() for name, value in self.headers.items()}
+
+
+class LocatedSource(WithHeaders, Source):
+    """A source at one URL or path."""
+
+    url: Location
+    """Its address, or a path from the job file."""
+
+    def describe(self) -> str:
+        return Path(self.url).name if Path(self.url).is_absolute() else super().describe()
 
 
 AnySource = Annotated[SerializeAsAny[Source], BeforeValidator(Source.choose)]

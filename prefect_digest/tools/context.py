@@ -53,6 +53,11 @@ class Context:
         return open_ledger()
 
     @property
+    def is_limited(self) -> bool:
+        """Whether the call is under one of the job's `limits`, and so must make one request at a time."""
+        return self.pace is not _unlimited
+
+    @property
     def deadline(self) -> float:
         """By `time.monotonic`."""
         return self.started + self.timeout.total_seconds()

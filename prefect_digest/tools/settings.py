@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, PositiveFloat, PositiveInt, model_validato
 from prefect_digest.jobs.fields import Duration, parse_duration
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.spec import Spec
+from prefect_digest.sources.trust import TrustSettings
 
 
 def _per_second(written: Any) -> float:
@@ -27,7 +28,7 @@ class Limit(Spec):
     """How many requests in a time, such as 5/s or 100/min."""
 
 
-class ToolJob(Job):
+class ToolJob(Job, TrustSettings):
     """What pipelines and agents share."""
 
     limits: dict[str, Limit] = {}

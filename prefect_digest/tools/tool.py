@@ -22,6 +22,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each module is imported when a job names one of its tools.
 _BUILT_IN = {
+    "databases.querying": ["query"],
+    "databases.rows": ["create_row", "read_rows", "update_rows", "delete_row"],
+    "databases.syncing": ["upsert", "delete_rows"],
+    "web.apis": ["fetch_json"],
+    "web.pages": ["fetch_page"],
     "charts": ["chart"],
     "messages": ["send_message"],
     "tables.querying": ["sql"],

@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from prefect_digest.delivery.channels.replies import Broken, Reply, Request
+from prefect_digest.proxies import proxy_for
 
 _LONGEST_REPLY = 64 * 1024
 
@@ -57,7 +57,7 @@ class _Attempt:
                     data=self.request.body.encode() or None,
                     headers={"User-Agent": "prefect-digest", "Content-Type": "application/json"}
                     | self.request.headers,
-                    proxy=_proxy_for(url),
+                    proxy=proxy_for(url.scheme, f"{url.host}:{url.port}"),
                     allow_redirects=False,
                 ) as response,
             ):
@@ -91,15 +91,6 @@ class _Attempt:
         if self.written:
             return f"the connection broke before a whole answer came ({type(error).__name__})"
         return f"the request could not be made ({type(error).__name__})"
-
-
-def _proxy_for(url: URL) -> str | None:
-    # Not aiohttp's `trust_env`, which would also send the passwords in ~/.netrc.
-    proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(f"{url.host}:{url.port}"):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 async def _body(response: aiohttp.ClientResponse) -> str:

@@ -18,6 +18,7 @@ from prefect_digest.sources import limits, links
 from prefect_digest.sources.errors import SourceError
 from prefect_digest.sources.parsing.dates import parse_date
 from prefect_digest.sources.source import FOREVER, Source
+from prefect_digest.sources.statements import Select
 from prefect_digest.sources.visit import Visit
 
 _Role = Literal["id", "title", "text", "url", "published"]
@@ -32,7 +33,6 @@ _RESTORED: dict[str, Any] = {
     **{kind.__name__: kind for kind in (int, float, Decimal, UUID, str)},
     **{kind.__name__: kind.fromisoformat for kind in (datetime, date)},
 }
-_COMMENT_OR_QUOTED = re.compile(r"--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"", re.S)
 
 
 class SqlSource(Source):
@@ -46,7 +46,7 @@ class SqlSource(Source):
     """A SQLAlchemy URL, such as sqlite:///shop.db or ${DATABASE_URL}."""
     block: BlockName | None = None
     """In place of a URL, a connector block, as sqlalchemy-connector/NAME."""
-    query: Text
+    query: Select
     """One SELECT."""
     cursor: Text | None = None
     """A column that only grows, such as id or updated_at. Left out: every row is compared at each run."""
@@ -58,15 +58,6 @@ class SqlSource(Source):
     def _file_from_job(cls, url: SecretStr, info: ValidationInfo) -> SecretStr:
         file = re.fullmatch(r"((?:sqlite|duckdb)[\w+]*:///)(?!\$|file:|:)(.+)", url.get_secret_value())
         return SecretStr(f"{file[1]}{beside_job(Path(file[2]), info)}") if file else url
-
-    @field_validator("query")
-    @classmethod
-    def _one_select(cls, written: str) -> str:
-        query = written.rstrip("; \n")
-        bare = _COMMENT_OR_QUOTED.sub(" ", query)
-        if ";" in bare or not re.match(r"[\s(]*(select|with)\b", bare, re.I):
-            raise ValueError("write one SELECT statement; a source only reads")
-        return query
 
     @model_validator(mode="after")
     def _has_one_database(self) -> Self:

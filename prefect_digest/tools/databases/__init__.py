@@ -1,0 +1,1 @@
+"""Tools that read and change the tables of a SQL database."""

@@ -1,0 +1,85 @@
+"""How far a query has read along a column that only grows."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from prefect_digest.sources.links import digest
+from prefect_digest.tools.context import Context
+from prefect_digest.tools.errors import ToolError
+
+_SUFFIX = ".ties.json"
+
+
+class Progress:
+    """Rows that tie with the last one read may come later, as in the same second of an `updated_at`.
+
+    So that value is asked for again, and the rows that were given then are known by their hashes.
+    """
+
+    def __init__(self, context: Context, column: str | None, start: Any) -> None:
+        self._context, self._column = context, column
+        previous = context.previous if column else None
+        self.has_ties = previous is not None and previous.cursor is not None
+        self.after: Any = previous.cursor if previous and self.has_ties else start
+        self._given: Counter[str] = Counter()
+        self._greatest: Any = None
+        self._ties: list[str] = []
+        if previous and self.has_ties:
+            files = [context.path(file) for file in previous.files if file.endswith(_SUFFIX)]
+            noted = json.loads(files[0].read_bytes()) if files and files[0].exists() else None
+            if noted is None:
+                self.has_ties = False
+            elif noted["column"] != column:  # The job was edited, and another column's value means nothing.
+                self.has_ties, self.after = False, start
+            else:
+                self._given.update(noted["rows"])
+
+    def following(self, batches: Iterable[Sequence[Any]], place: int, drops: bool) -> Iterator[Sequence[Any]]:
+        """The batches, less the rows that the last run gave if it `drops`."""
+        owed = self._given.copy() if drops else Counter()
+        for batch in batches:
+            self._note(batch, place)
+            if owed:
+                batch = [row for row in batch if _plain(row[place]) != self.after or not _takes(owed, row)]
+            yield batch
+
+    def _note(self, batch: Sequence[Any], place: int) -> None:
+        values = [row[place] for row in batch]
+        try:
+            greatest = max(value for value in (self._greatest, *values) if value is not None)
+        except ValueError:
+            return
+        except TypeError:
+            raise ToolError(f"the cursor column '{self._column}' mixes kinds of values") from None
+        if greatest != self._greatest:
+            self._greatest, self._ties = greatest, []
+        self._ties += [digest(*row) for row, value in zip(batch, values, strict=True) if value == greatest]
+
+    @property
+    def reached(self) -> Any:
+        return _plain(self.after if self._greatest is None else self._greatest)
+
+    def save_ties(self) -> list[str]:
+        if self._greatest is None and not self.has_ties:
+            return []
+        file = self._context.new_file(_SUFFIX)
+        rows = list(self._given.elements()) if self._greatest is None else self._ties
+        self._context.path(file).write_text(json.dumps({"column": self._column, "rows": rows}))
+        return [file]
+
+
+def _plain(value: Any) -> Any:
+    """As JSON that the database reads back exactly."""
+    return value if value is None or isinstance(value, int | float | str) else str(value)
+
+
+def _takes(owed: Counter[str], row: Sequence[Any]) -> bool:
+    mark = digest(*row)
+    if mark not in owed:
+        return False
+    owed[mark] -= 1
+    if not owed[mark]:
+        del owed[mark]
+    return True

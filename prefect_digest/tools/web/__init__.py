@@ -1,0 +1,1 @@
+"""Tools that read from the web, all through the client in `sources`."""
