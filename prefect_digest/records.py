@@ -56,6 +56,8 @@ class Claim(Record):
     published: AwareDatetime | None = None
     disputed: bool = False
     """One side of a point on which the sources disagree."""
+    unverified: bool = False
+    """A translation whose words the check could not compare, so readers are given the quote too."""
 
 
 class Earlier(Record):
@@ -197,6 +199,8 @@ class Report(Record):
     """The model's statements that passed the check, headlines and summary included."""
     claims_replaced: int = 0
     """Those that did not, and gave way to the source's own words."""
+    untranslated: int = 0
+    """The listed headlines that a model left in another language than the job's."""
     since: AwareDatetime | None = None
     """In a review, the start of the period."""
     exhibits: list[Exhibit] = []
