@@ -68,11 +68,12 @@ class Spec(BaseModel):
     def resolved(self) -> Self:
         """A copy with each `${NAME}` filled in from the environment. Raises `MissingSecret`."""
         return self.model_copy(
-            update={name: _resolve(getattr(self, name)) for name in type(self).model_fields}
+            update={name: resolve(getattr(self, name)) for name in type(self).model_fields}
         )
 
 
-def _resolve(value: Any) -> Any:
+def resolve(value: Any) -> Any:
+    """The value with each `${NAME}` in it filled in."""
     match value:
         case SecretStr():
             secret = secrets.expand(value.get_secret_value())
@@ -81,9 +82,9 @@ def _resolve(value: Any) -> Any:
         case str():
             return secrets.expand(value)
         case list():
-            return [_resolve(each) for each in value]
+            return [resolve(each) for each in value]
         case dict():
-            return {key: _resolve(each) for key, each in value.items()}
+            return {key: resolve(each) for key, each in value.items()}
         case Spec():
             return value.resolved()
     return value

@@ -97,3 +97,9 @@ def of_run(connection: Connection, run_id: str) -> list[CallEntry]:
 
 def get(connection: Connection, run_id: str, key: str) -> CallEntry | None:
     return next(iter(where(connection, calls.c.run_id == run_id, calls.c.key == key)), None)
+
+
+def last_completed(connection: Connection, job: str, tool: str) -> CallEntry | None:
+    query = select(calls).where(calls.c.job == job, calls.c.tool == tool, calls.c.status == "completed")
+    row = connection.execute(query.order_by(calls.c.recorded.desc()).limit(1)).mappings().first()
+    return CallEntry(**row) if row else None

@@ -2,7 +2,9 @@
 
 import json
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from prefect_digest.ledger import Ledger
 
 Messages = list[tuple[str, str]]
+Invoke = Callable[["BaseChatModel"], "AIMessage"]
 
 _CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded"}
 _REFUSED = {"content_filter", "content_filtered", "refusal", "safety", "recitation", "guardrail_intervened"}
@@ -53,41 +56,47 @@ class Caller:
 
     def call(self, messages: Messages, response_format: dict[str, Any] | None) -> str:
         """The text of a finished answer. Raises `DigestError`."""
+        prompt_tokens = prompt_size(messages, response_format)
+        return str(self.reply(lambda model: model.invoke(messages), prompt_tokens, response_format).text)
+
+    def reply(
+        self, invoke: Invoke, prompt_tokens: int, response_format: dict[str, Any] | None = None
+    ) -> "AIMessage":
+        """The finished answer that `invoke` gets from the model. Raises `DigestError`."""
         from prefect_digest.ledger import model_calls
 
-        prompt_tokens = sum(budget.estimate_tokens(text) + _MESSAGE_OVERHEAD for _, text in messages)
-        prompt_tokens += budget.estimate_tokens(json.dumps(response_format))
         wanted = self.endpoint.max_output_tokens or self.answer_tokens
         call_id, allowed = budget.reserve(self.job, self.ledger, self.name, prompt_tokens, wanted, self.now)
         spent = (0, 0)
         try:
             model = self.endpoint.chat_model(self.job.model_timeout.total_seconds(), allowed, response_format)
             with trace.timed("model", self.name) as event:
-                reply = self._invoke(model, messages)
+                reply = self._invoke(model, invoke)
                 if reply is None:
                     spent = (prompt_tokens, allowed)  # The server may finish the answer and bill it.
                     raise CallFailed(f"no answer within {format_duration(self.job.model_timeout)}")
                 usage: Any = reply.usage_metadata or {}
                 spent = event.input_tokens, event.output_tokens = (
                     usage.get("input_tokens") or prompt_tokens,
-                    usage.get("output_tokens") or budget.estimate_tokens(reply.text),
+                    usage.get("output_tokens") or budget.estimate_tokens(_all_said(reply)),
                 )
-                return _finished_text(reply, allowed)
+                _check_finished(reply, allowed)
+                return reply
         finally:
             with self.ledger.writing() as connection:
                 model_calls.settle(connection, call_id, *spent)
 
-    def _invoke(self, model: "BaseChatModel", messages: Messages) -> "AIMessage | None":
+    def _invoke(self, model: "BaseChatModel", invoke: Invoke) -> "AIMessage | None":
         """None if it takes too long. Clients time each read only, so a trickle would never end."""
         outcome: Future[AIMessage] = Future()
 
         def work() -> None:
             try:
-                outcome.set_result(model.invoke(messages))
+                outcome.set_result(invoke(model))
             except Exception as error:  # noqa: BLE001 - each provider's package has errors of its own
                 outcome.set_exception(error)
 
-        worker = threading.Thread(target=work, daemon=True)
+        worker = threading.Thread(target=copy_context().run, args=(work,), daemon=True)
         worker.start()
         worker.join(self.job.model_timeout.total_seconds())
         if not outcome.done() or "Timeout" in type(outcome.exception()).__name__:
@@ -95,6 +104,12 @@ class Caller:
         if error := outcome.exception():
             raise explain(error)
         return outcome.result()
+
+
+def prompt_size(messages: Messages, response_format: dict[str, Any] | None) -> int:
+    """In tokens, on the high side. A schema is billed as part of the prompt."""
+    texts = sum(budget.estimate_tokens(text) + _MESSAGE_OVERHEAD for _, text in messages)
+    return texts + budget.estimate_tokens(json.dumps(response_format))
 
 
 def explain(error: BaseException) -> CallFailed:
@@ -108,11 +123,14 @@ def explain(error: BaseException) -> CallFailed:
     return CallFailed(f"the call failed ({type(error).__name__})", str(error))
 
 
-def _finished_text(reply: "AIMessage", allowed: int) -> str:
+def _all_said(reply: "AIMessage") -> str:
+    return reply.text + "".join(map(str, [*reply.tool_calls, *reply.invalid_tool_calls]))
+
+
+def _check_finished(reply: "AIMessage", allowed: int) -> None:
     keys = ("finish_reason", "stop_reason", "stopReason", "done_reason")
     reasons = {str(reply.response_metadata.get(key)).lower() for key in keys}
     if reasons & _REFUSED or reply.additional_kwargs.get("refusal"):
         raise CallFailed("it refused to answer")
     if reasons & _CUT_OFF:
         raise CallFailed(f"its answer was cut off (limit: {allowed:,} tokens)")
-    return str(reply.text)

@@ -56,6 +56,10 @@ class Call:
     from_model: frozenset[str] = frozenset()
     check: Callable[[Output], None] | None = None
     """Raises `ToolError` if the output is not as expected, which fails the attempt."""
+    keep: Callable[[Context, Output], Output] | None = None
+    """Makes of the tool's output what the ledger is to hold."""
+    now: datetime | None = None
+    """In place of the run's: an agent's run may last through waits."""
 
     @property
     def basis(self) -> str:
@@ -72,7 +76,7 @@ class Call:
         return Context(
             job=job,
             step=self.key,
-            now=now,
+            now=self.now or now,
             root=root,
             folder=f"{folder_of(run_id)}/{hashlib.sha256(self.key.encode()).hexdigest()[:12]}",
             timeout=self.timeout or self.tool.timeout,
@@ -93,7 +97,7 @@ def entry_for(run: Run[ToolJob], call: Call, status: Status, note: str = "", **r
         key=call.key,
         job=run.job.name,
         position=call.position,
-        at=run.now,
+        at=call.now or run.now,
         tool=call.tool.name,
         arguments=call.shown,
         basis=call.basis,
@@ -180,6 +184,7 @@ class _Attempt:
         except Exception as error:
             self.becomes("failed", in_doubt=happens_once and isinstance(error, CutOff))
             raise
+        output = call.keep(context, output) if call.keep else output
         if not tool.is_gated:
             storage.keep(run.ledger, context.folder)
         self._complete(output)

@@ -1,6 +1,7 @@
 """What a run or a decision came to: the value that `--json` prints."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -77,6 +78,8 @@ class Result(Record):
     usage: Usage = Usage()
     outcome: str = Field(default="", exclude_if=lambda outcome: not outcome)
     """An agent's verdict on its run."""
+    wakes_at: datetime | None = Field(default=None, exclude_if=lambda at: at is None)
+    """When an agent that waits is to go on."""
     subject: str = Field(default="", exclude=True)
     """What its report is, if not a number of stories."""
     is_action: bool = Field(default=False, exclude=True)
@@ -113,6 +116,10 @@ class Result(Record):
             "failed": "Failed.",
             "draft": f"{draft}.",
         }[self.status]
+        if self.outcome in ("waiting", "superseded"):
+            until = self.wakes_at and f"Waits until {self.wakes_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC."
+            so_far = "" if self.status == "nothing_new" else f"{headline} "
+            headline = so_far + (until or "A later run took its place while it waited.")
         if self.still_waiting:
             headline += f" Report {self.still_waiting} still waits for approval."
         if self.usage.model_calls:
@@ -160,6 +167,9 @@ def subject_of(report: Report) -> str:
 def result_of_drafts(ledger: Ledger, own: Sequence[Draft]) -> Result:
     """Where a run stands that made these drafts: as its last does, with the deliveries of all."""
     *earlier, last = (result_of(ledger, draft) for draft in own)
+    if earlier and own[-1].report.file_only and earlier[-1].status in ("rejected", "expired"):
+        # An agent's notes on file do not make a delivery of the message that it was refused.
+        last = last.model_copy(update={"status": earlier[-1].status, "subject": earlier[-1].subject})
     sendings = [result for result in earlier if result.deliveries]
     if doubtful := [result for result in sendings if result.status == "delivery_unknown"]:
         last = last if last.status == "awaiting_approval" else doubtful[0]
@@ -181,7 +191,9 @@ def standing_of(ledger: Ledger, run_id: str) -> Result | None:
     lasting = [
         failure for failure in ended.failures if failure.source not in {d.to for d in ended.deliveries}
     ]
-    return now.with_failures(*lasting).model_copy(update={"status": status, "outcome": ended.outcome})
+    return now.with_failures(*lasting).model_copy(
+        update={"status": status, "outcome": ended.outcome, "wakes_at": ended.wakes_at}
+    )
 
 
 def path_of(ledger: Ledger, draft: Draft) -> str:

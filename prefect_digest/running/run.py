@@ -48,12 +48,16 @@ class Run(Generic[Kind]):
         """Records any decision about a waiting draft that has been made but is not yet in the ledger."""
         self.drafting = Lock()
         """Steps that work side by side take turns at the gate."""
+        self.called: set[str] = set()
+        """The ids of the calls that a user's own flow has made since it last started."""
         self.failures: list[Failure] = []
         """Steps that failed."""
         self.error: str | None = None
         """Why a pipeline or agent failed as a whole."""
         self.outcome = ""
         """An agent's verdict."""
+        self.wakes_at: datetime | None = None
+        """When an agent that waits is to go on."""
         self.deferred_to: Draft | None = None
         """An earlier run's waiting draft, which says what this one would have."""
         self.as_of = as_of
@@ -181,6 +185,7 @@ class Run(Generic[Kind]):
                 "usage": usage_of(self.ledger, self.id),
                 "steps": steps_of(self.ledger, self.id),
                 "outcome": self.outcome or result.outcome,
+                "wakes_at": self.wakes_at,
                 "status": "failed" if self.error else result.status,
             }
         )

@@ -1,0 +1,178 @@
+"""Finding what a claim rests on among the things that the run read, and checking it against that."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from prefect_digest.agents import results
+from prefect_digest.agents.session import Session
+from prefect_digest.agents.transcript import Step
+from prefect_digest.memory import words
+from prefect_digest.records import Claim, Item
+from prefect_digest.reports import check
+from prefect_digest.reports.markup import one_line
+from prefect_digest.reports.sentences import addresses_a_model, terms
+from prefect_digest.tools.errors import ToolError
+
+_MOST_PASSAGES = 20_000
+"""Of one result."""
+_LONGEST_PASSAGE = 600
+_CANDIDATES = 4
+_SHORTEST_QUOTE = 8
+_OWN_WORDS = 4
+# They give back what a model wrote, or what another result holds.
+_NOT_SOURCES = {"read_result", "recall"}
+
+
+@dataclass(frozen=True)
+class Passage:
+    key: str
+    item: Item
+    text: str
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms(self.text)
+
+    def claim(self, text: str) -> Claim:
+        item = self.item
+        return Claim(text=text, quote=self.text, url=item.url, outlet=item.outlet, published=item.published)
+
+
+@dataclass(frozen=True)
+class Judged:
+    passage: Passage | None
+    """What supports it or, if it has a fault, what it truly quoted."""
+    fault: str = ""
+
+
+def _squeezed(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)
+
+
+class Evidence:
+    """The passages of a run's completed reads. A model's own words do not count for coming back in one."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.sources = {
+            step.key: step
+            for step in session.transcript.steps
+            if step.is_read and step.status == "completed" and step.tool not in _NOT_SOURCES
+        }
+        self._passages: dict[str, list[Passage]] = {}
+
+    def judge(self, text: str, source: str = "", quote: str = "") -> Judged:
+        """The cited result is searched first. A true statement is not lost for citing the wrong one."""
+        cited = [key for key in self.sources if key == source.strip("[] ")]
+        others = [key for key in reversed(self.sources) if key not in cited]
+        first = Judged(None, "nothing that was read in this run says so")
+        for keys in filter(None, (cited, others)):
+            passages = [passage for key in keys for passage in self.passages(key)]
+            quoted = list(islice(_quoted(passages, quote), _CANDIDATES))
+            wanted = terms(f"{text} {quote}")
+            alike = heapq.nlargest(_CANDIDATES, passages, key=lambda passage: len(passage.terms & wanted))
+            for passage in [*quoted, *(each for each in alike if each.terms & wanted)]:
+                if text == passage.text or not (faults := self._faults(text, passage, passage in quoted)):
+                    return Judged(passage)
+                if first.passage is None and passage in quoted:
+                    first = Judged(passage, "; ".join(faults[:2]))
+        return first
+
+    def _faults(self, text: str, passage: Passage, is_quoted: bool) -> list[str]:
+        # The check is loose across languages, so there it is not left to pick the passage as well.
+        if not is_quoted and words.is_unspaced(text) != words.is_unspaced(passage.text):
+            return ["it needs a quote"]
+        return [fault.detail for fault in check.faults(text, passage.text, self.session.job.language)]
+
+    def passages(self, key: str) -> list[Passage]:
+        if key not in self._passages:
+            self._passages[key] = []
+            with suppress(ToolError):
+                found = islice(self._read(self.sources[key]), _MOST_PASSAGES)
+                self._passages[key] = [each for each in found if not self.is_own(key, each.text)]
+        return self._passages[key]
+
+    def is_own(self, key: str, text: str) -> bool:
+        """Whether this holds a statement that the model gave to that call or an earlier one."""
+        squeezed = _squeezed(text)
+        return any(said in squeezed for said in self._said[key])
+
+    @cached_property
+    def _said(self) -> dict[str, list[str]]:
+        said: list[str] = []
+        by_key = {}
+        for step in self.session.transcript.steps:
+            given = {name: value for name, value in step.arguments.items() if name != "reason"}
+            # Searching for some words, and then finding them, is no echo.
+            is_search = step.tool in ("web_search", "scan_log", *_NOT_SOURCES) or not step.tool
+            for text in () if is_search else _strings(given):
+                phrases = [text, *text.split("'")[1::2]]
+                said = said + [_squeezed(each) for each in phrases if _is_statement(each)]
+            by_key[step.key] = said
+        return by_key
+
+    def _read(self, step: Step) -> Iterator[Passage]:
+        context, entry = self.session.reading(), self.session.stage.entry(step.key)
+        if not (entry and entry.output):
+            return
+        output = results.whole(context, entry.output)
+        for item in output.items:
+            dated = item.model_copy(
+                update={"published": item.published or entry.at, "text": "", "summary": ""}
+            )
+            for text in _sentences(f"{results.body_of(item)}\n{item.title}"):
+                yield Passage(step.key, dated, text)
+        if output.items:
+            return
+        call = Item(
+            url="", title=step.name.replace("_", " ").capitalize(), outlet=step.name, published=entry.at
+        )
+        values = results.row_text(output.values) if set(output.values) != {"value"} else ""
+        for text in _sentences("\n".join([values, output.text or output.summary])):
+            yield Passage(step.key, call, text)
+        for row in results.rows_of(context, output):
+            if not addresses_a_model(row) and len(row) <= _LONGEST_PASSAGE:
+                yield Passage(step.key, call, one_line(row))
+
+
+def _is_statement(text: str) -> bool:
+    return len(text.split()) >= _OWN_WORDS or (words.is_unspaced(text) and len(text) >= 2 * _OWN_WORDS)
+
+
+def _sentences(text: str) -> Iterator[str]:
+    for paragraph in filter(None, map(one_line, text.splitlines())):
+        for sentence in words.sentences(paragraph):
+            if addresses_a_model(sentence):
+                break  # The rest of the paragraph is what it wants said.
+            if len(sentence) <= _LONGEST_PASSAGE:
+                yield sentence
+
+
+def _quoted(passages: list[Passage], quote: str) -> Iterator[Passage]:
+    """Whole sentences, so that a quote cannot clip a "not" away. One that spans a few gives them as one."""
+    wanted = _squeezed(quote)
+    if len(wanted.encode()) < _SHORTEST_QUOTE:
+        return
+    squeezed = [_squeezed(passage.text) for passage in passages]
+    for count in (1, 2, 3):
+        starts = [at for at in range(len(passages)) if wanted in "".join(squeezed[at : at + count])]
+        for first, *rest in (passages[at : at + count] for at in starts):
+            if all(each.item is first.item for each in rest):
+                yield from (first, *rest)
+                if rest:
+                    yield Passage(first.key, first.item, " ".join(each.text for each in (first, *rest)))
+        if starts:
+            return
