@@ -22,6 +22,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Each module is imported when a job names one of its tools.
 _BUILT_IN = {
+    "clock": ["now"],
+    "logs.scanning": ["scan_log"],
+    "remembering": ["recall", "remember"],
+    "web.checks": ["check_http"],
+    "web.searching": ["web_search"],
     "databases.querying": ["query"],
     "databases.rows": ["create_row", "read_rows", "update_rows", "delete_row"],
     "databases.syncing": ["upsert", "delete_rows"],
@@ -29,6 +34,11 @@ _BUILT_IN = {
     "web.pages": ["fetch_page"],
     "charts": ["chart"],
     "messages": ["send_message"],
+    "summaries": ["summarize"],
+    "news": ["brief"],
+    "tables.comparing": ["compare"],
+    "tables.exporting": ["export"],
+    "tables.validating": ["validate"],
     "tables.querying": ["sql"],
     "tables.reading": ["read_table"],
 }

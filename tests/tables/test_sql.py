@@ -25,7 +25,8 @@ def sql(bench):
 
 def test_sums_are_exact(bench, sql):
     output = sql(
-        "select region, sum(units) units, sum(amount) total from orders group by 1 order by 1, length('é;'); -- end"
+        "select region, sum(units) units, sum(amount) total from orders "
+        "where region != 'é;' group by 1 order by 1; -- end"
     )
     assert bench.rows(output.table)[0] == {"region": "north", "units": 2**53 + 1, "total": Decimal("0.30")}
     assert (output.summary, output.values) == ("2 rows", {})

@@ -1,8 +1,10 @@
 """`sql`: one query over earlier steps, in a DuckDB that can reach nothing else."""
 
+import math
 import re
 import shutil
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,11 +12,12 @@ import duckdb
 from pydantic import Field, model_validator
 
 from prefect_digest.jobs.spec import Spec
+from prefect_digest.records import Cell
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.exhibits import as_cell
 from prefect_digest.tools.output import Output
 from prefect_digest.tools.tables import engine, store
-from prefect_digest.tools.tables.cells import as_cell
 from prefect_digest.tools.tables.names import counted, listed, literal
 from prefect_digest.tools.tool import tool
 
@@ -90,18 +93,10 @@ def _clock(now: datetime) -> str:
     )
 
 
-def _lend(file: Path, to: Path) -> Path:
-    try:
-        to.hardlink_to(file)
-    except OSError:  # Not every file system has links.
-        shutil.copyfile(file, to)
-    return to
-
-
 def _run(context: Context, query: str, params: dict[str, Any], result: Path) -> None:
     with engine.sealed(context.root, reuse="query" not in context.from_model) as sealed:
         views = {
-            name: _lend(store.file_of(context, table), sealed.folder / f"{place}.parquet")
+            name: store.link(store.file_of(context, table), sealed.folder / f"{place}.parquet")
             for place, (name, table) in enumerate(context.tables.items())
         }
         with store.session(context, sealed, views) as connection:
@@ -119,6 +114,16 @@ def _run(context: Context, query: str, params: dict[str, Any], result: Path) -> 
         shutil.move(sealed.folder / "result", result)
 
 
+def as_value(value: object, context: Context) -> Cell:
+    """For a condition, where a number must stay one."""
+    match value:
+        case Decimal():
+            return int(value) if value.as_tuple().exponent == 0 else float(value)
+        case float() if not math.isfinite(value):
+            return None
+    return as_cell(value, context.job.zone)
+
+
 @tool(risk="read", stops_itself=True)
 def sql(context: Context, arguments: Sql) -> Output:
     """Run one SELECT, in DuckDB's SQL, over the tables of earlier steps."""
@@ -133,5 +138,5 @@ def sql(context: Context, arguments: Sql) -> Output:
     if table.rows != 1:
         return Output(summary=counted(table.rows), table=table)
     [row] = store.read_rows(context, table)
-    values = {name: as_cell(value) for name, value in row.items()}
+    values = {name: as_value(value, context) for name, value in row.items()}
     return Output(summary="1 row", table=table, values=values)

@@ -162,12 +162,13 @@ def write_array(file: Path, parts: Iterable[list[Any]]) -> int:
     return longest
 
 
-def scan_array(file: Path, types: Mapping[str, str], longest: int) -> str:
+def scan_array(file: Path, types: Mapping[str, str], longest: int, *, records: bool = True) -> str:
     """SQL for what `write_array` wrote."""
     columns = ", ".join(f"{literal(key)}: {literal(sql_type)}" for key, sql_type in types.items())
     return (
         f"read_json({literal(glob.escape(str(file)))}, format = 'array', columns = {{{columns}}}, "
-        f"hive_partitioning = false, maximum_object_size = {min(longest + 1024, 2**25)})"
+        f"records = '{str(records).lower()}', hive_partitioning = false, "
+        f"maximum_object_size = {min(longest + 1024, 2**25)})"
     )
 
 

@@ -1,7 +1,8 @@
 """Tables on disk as Parquet, and the DuckDB connection that works on them."""
 
 import glob
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,21 @@ def save(context: Context, relation: Relation) -> Table:
     return describe(context, file)
 
 
+def link(file: Path, to: Path) -> Path:
+    try:
+        to.hardlink_to(file)
+    except OSError:  # Not every file system has links.
+        shutil.copyfile(file, to)
+    return to
+
+
+def adopt(context: Context, table: Table) -> Table:
+    """An input as this step's own, so that it lasts as long as this step's output does."""
+    file = context.new_file(".parquet")
+    link(file_of(context, table), context.path(file))
+    return table.model_copy(update={"file": file})
+
+
 @contextmanager
 def scratch_file(context: Context, suffix: str) -> Iterator[Path]:
     file = context.path(context.new_file(suffix))
@@ -103,10 +119,11 @@ def scratch_file(context: Context, suffix: str) -> Iterator[Path]:
         file.unlink(missing_ok=True)
 
 
-def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] = ()) -> Table:
+def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Collection[str] = ()) -> Table:
     """Python rows as a table, without holding them all in memory. Each value keeps its type.
 
-    `columns` are there even if no row has them. With no rows and none given, the last run's stand.
+    `columns` are there even if no row has them, and may map to the types that an empty table should have.
+    With no rows and none given, the last run's columns stand, so that later steps still work.
     """
     with scratch_file(context, ".json") as file:
         stage = Stage(file, columns)
@@ -115,6 +132,7 @@ def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Sequ
             query = stage.query()
         else:
             last = context.previous.table.columns if context.previous and context.previous.table else {}
+            last = {**last, **columns} if isinstance(columns, Mapping) else last
             types = {name: last.get(name, UNTYPED) for name in stage.names() or last} or {
                 _NO_COLUMNS: UNTYPED
             }
