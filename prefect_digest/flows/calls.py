@@ -24,7 +24,7 @@ def as_task(run: Run[ToolJob], call: Call) -> Task[[], CallEntry]:
     """A task named for the call. It gives an entry that is completed, waiting or rejected, or it raises."""
 
     def attempt() -> CallEntry:
-        with limited(run.job, call.system) as pace:
+        with limited(run.job, call.system, run.working_since) as pace:
             return perform(run, call, pace, max(task_run.run_count - 1, 0))
 
     return named_task(attempt, call)

@@ -101,11 +101,19 @@ def canonical(url: str) -> str:
     return f"{site_of(url)}{port}{path}{'?' if query else ''}{query}{route}"
 
 
+def without_credentials(typed_url: str) -> str:
+    """A typed address without the query parameters that look like a credential."""
+    address, _, query = typed_url.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not CREDENTIAL.search(pair.partition("=")[0]))
+    return address + (f"?{kept}" if kept else "")
+
+
 def label_of(typed_url: str) -> str:
     """A typed address, short and without anything that looks like a credential."""
-    address, _, query = re.sub(r"^\w+://([^/]*@)?(www\.)?", "", typed_url).partition("?")
-    kept = "&".join(pair for pair in query.split("&") if not CREDENTIAL.search(pair.partition("=")[0]))
-    return unquote(address.rstrip("/") + (f"?{kept}" if kept else ""))
+    address, mark, query = without_credentials(re.sub(r"^\w+://([^/]*@)?(www\.)?", "", typed_url)).partition(
+        "?"
+    )
+    return unquote(address.rstrip("/") + mark + query)
 
 
 def shown(url: str) -> str:

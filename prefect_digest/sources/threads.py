@@ -13,7 +13,7 @@ loading_blocks = threading.Lock()
 """Prefect's modules import one another, so two threads that first import it together deadlock."""
 
 
-def _started(work: Callable[[], T]) -> Future[T]:
+def started(work: Callable[[], T]) -> Future[T]:
     """A daemon thread, so that work which never ends does not keep the process alive."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -37,8 +37,8 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
             runner.get_loop().set_default_executor(ThreadPoolExecutor(64))
             return runner.run(work)
 
-    return _started(run).result()
+    return started(run).result()
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(_started(work))
+    return await asyncio.wrap_future(started(work))

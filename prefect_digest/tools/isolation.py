@@ -23,6 +23,7 @@ import cloudpickle
 from prefect_digest import secrets, trace
 from prefect_digest.errors import DigestError
 from prefect_digest.jobs.plugins import file_of, import_plugin
+from prefect_digest.sources.threads import started
 from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError, may_pass
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def _outcome(worker: _Worker, context: "Context") -> tuple[str, Any]:
             raise CutOff(f"its process ended with status {worker.process.wait()}") from None
         match kind:
             case "turn":
-                context.pace()
+                started(context.pace).result(context.seconds_left())
                 worker.pipe.send(None)
             case "event":
                 trace.add(value)

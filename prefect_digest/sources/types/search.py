@@ -21,15 +21,16 @@ from prefect_digest.sources.visit import Visit
 
 _PROVIDERS = {provider.name.lower(): provider for provider in (BOCHA, BRAVE, DUCKDUCKGO, SEARXNG, TAVILY)}
 _THIN = 5
+ProviderName = Annotated[
+    Literal["duckduckgo", "searxng", "tavily", "brave", "bocha"], BeforeValidator(folded)
+]
 
 
 class SearchSource(QuerySource, KeyedSource):
     """A web search for a query or for the job's topic."""
 
     type: Literal["search"] = "search"
-    provider: Annotated[
-        Literal["duckduckgo", "searxng", "tavily", "brave", "bocha"], BeforeValidator(folded)
-    ] = "duckduckgo"
+    provider: ProviderName = "duckduckgo"
     """Which service. SearXNG needs a `url`; Tavily, Brave and Bocha need a key."""
     max_results: int = Field(default=20, ge=1, le=200)
     """The most to take for each query."""

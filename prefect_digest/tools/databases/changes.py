@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy.exc import IntegrityError
 
 from prefect_digest.records import Cell, Exhibit
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.databases.journal import Journal
 from prefect_digest.tools.databases.target import Target
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Plan
+from prefect_digest.tools.tables.names import counted
 
 _SAMPLE_ROWS = 10
 _LONGEST_CELL = 2000
@@ -104,10 +104,10 @@ class Change:
 
         def as_stored(names: list[str], part: str) -> str:
             """After defaults and triggers, which is what an undo will find."""
-            return f"SELECT {target.exact(names, 't')} FROM {target.sql} t WHERE {target.among(parts[part], key)}"
+            return f"SELECT {target.exact(names, 't')} FROM {target.rows_among(parts[part], key)}"
 
         if self.counts["deleted"]:
-            target.run(f"DELETE FROM {target.sql} AS t WHERE {target.among(parts['deleted'], key)}")
+            target.run(f"DELETE FROM {target.rows_among(parts['deleted'], key)}")
             kept["deleted"] = self._in_order("deleted")
         if self.counts["changed"]:
             target.update_from(parts["after"], key, self.names, "1 = 1")
@@ -127,6 +127,7 @@ class Change:
             heading = {"address": target.address, "key": self.key, "names": self.names, "whole": self.whole}
             parts: Any = {part: target.batches(select) for part, select in kept.items()}
             journal = Journal.write(target.context, heading | {"counts": self.counts}, parts)
+            target.context.keep_files()
             try:
                 target.connection.commit()
             except IntegrityError:  # After any other fault, nobody knows whether it was committed.
@@ -165,6 +166,7 @@ def upserting(target: Target, staged: str, key: list[str], names: list[str]) -> 
     joined = f"{staged} s JOIN {target.sql} t ON {target.matching(key, 't', 's')}"
     _refuse_repeats(target, joined, key, "t", target.label)
     differing = f"FROM {joined} WHERE {target.differing(names, 's', 't')}"
+    new_values = ", ".join(filter(None, [target.selected(key), target.selected(names, "s")]))
     parts = {
         "added": target.keep(
             f"SELECT {target.selected(key + names, 's')} FROM {staged} s"
@@ -173,10 +175,7 @@ def upserting(target: Target, staged: str, key: list[str], names: list[str]) -> 
             key,
         ),
         "before": target.keep(f"SELECT {target.selected(key + names)} {differing}", key),
-        "after": target.keep(
-            f"SELECT {', '.join(filter(None, [target.selected(key), target.selected(names, 's')]))} {differing}",
-            key,
-        ),
+        "after": target.keep(f"SELECT {new_values} {differing}", key),
     }
     added, changed = target.count(parts["added"]), target.count(parts["after"])
     if added:
@@ -189,9 +188,7 @@ def upserting(target: Target, staged: str, key: list[str], names: list[str]) -> 
 def deleting(target: Target, staged: str, key: list[str]) -> Change:
     """Delete every row that has one of the staged keys."""
     change = Change(target, key)
-    doomed = target.keep(
-        f"SELECT {target.selected(change.whole)} FROM {target.sql} t WHERE {target.among(staged, key)}", key
-    )
+    doomed = target.keep(f"SELECT {target.selected(change.whole)} FROM {target.rows_among(staged, key)}", key)
     absent = (
         f"{staged} s LEFT JOIN {target.sql} t ON {target.matching(key, 't', 's')}"
         f" WHERE t.{target.quoted(key[0])} IS NULL"
@@ -199,7 +196,7 @@ def deleting(target: Target, staged: str, key: list[str]) -> Change:
     change.parts["deleted"] = doomed
     change.counts = Counter(deleted=target.count(doomed), absent=target.count(absent))
     for table, test in dependence(target, doomed, key) if change.counts["deleted"] else ():
-        if needed := target.count(f"{target.sql} t WHERE {target.among(doomed, key)} AND {test}"):
+        if needed := target.count(f"{target.rows_among(doomed, key)} AND {test}"):
             raise ToolError(
                 f"{table} refers to {needed:,} of the rows to delete, and an undo could not bring its rows "
                 "back; delete or change those first"

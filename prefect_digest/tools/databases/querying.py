@@ -15,11 +15,11 @@ from prefect_digest.records import Cell
 from prefect_digest.sources.statements import Select, parameters_in
 from prefect_digest.tools import isolation
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.databases.cursors import Progress
 from prefect_digest.tools.databases.reaching import DATABASE, STOPPABLE, InDatabase, opened
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.tables.names import counted
 from prefect_digest.tools.tool import tool
 
 _CURSOR = "cursor"
@@ -53,7 +53,7 @@ class Query(InDatabase):
         return self
 
 
-@tool(risk="read", stops_itself=True, retries=2, reserved=DATABASE)
+@tool(risk="read", stops_itself=True, retries=2, reserved=DATABASE, values=())
 def query(context: Context, arguments: Query) -> Output:
     """Run one SELECT on the job's database, which cannot be changed by it."""
     engine = arguments.engine(context)

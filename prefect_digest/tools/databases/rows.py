@@ -9,11 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import Text, as_list
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.databases.filters import Where, condition, not_empty
 from prefect_digest.tools.databases.reaching import DATABASE, InDatabase
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Plan
+from prefect_digest.tools.tables.names import counted
 from prefect_digest.tools.tool import tool
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def _creation(target: "Target", arguments: CreateRow) -> "Change":
     staged = target.stage(names, [], target.converted(names, [arguments.values.values()]))
     refuse_gaps(target, staged, names, is_new=True)
     key = target.identity
-    if set(key) <= set(names) and target.count(f"{target.sql} t WHERE {target.among(staged, key)}"):
+    if set(key) <= set(names) and target.count(target.rows_among(staged, key)):
         raise ToolError(f"{target.label} already has a row with that {', '.join(key)}; update it instead")
     return Change(target, [], names, {"added": staged}, Counter(added=1))
 
@@ -125,7 +125,7 @@ def create_row(context: Context, arguments: CreateRow) -> Output:
         if None in made:
             raise ToolError(f"{target.label} needs a value for {', '.join(change.key)}; nothing was changed")
         new = target.stage(change.key, change.key, target.converted(change.key, [made]))
-        stored = f"FROM {target.sql} t WHERE {target.among(new, change.key)}"
+        stored = f"FROM {target.rows_among(new, change.key)}"
         output = change.commit({"added": f"SELECT {target.exact(change.whole, 't')} {stored}"})
     key = ", ".join(f"{name} = {value}" for name, value in zip(change.key, made, strict=True))
     return output.model_copy(update={"summary": f"{output.summary} ({key})"})

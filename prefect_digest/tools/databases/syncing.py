@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BeforeValidator, Field
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
     from prefect_digest.tools.databases.changes import Change
     from prefect_digest.tools.databases.target import Purpose
 
-_writing = tool(
-    risk="shared_write", stops_itself=True, idempotent=True, retries=2, reserved=(*DATABASE, "target")
+_RESERVED = (*DATABASE, "target")
+_writing = partial(
+    tool, risk="shared_write", stops_itself=True, idempotent=True, retries=2, reserved=_RESERVED
 )
 
 
@@ -54,7 +56,7 @@ def _change(context: Context, arguments: Sync, purpose: "Purpose", *, deletes: b
             yield changes.upserting(target, staged, key, names[len(key) :])
 
 
-@_writing
+@_writing(values=("added", "changed", "unchanged"))
 def upsert(context: Context, arguments: Sync) -> Output:
     """Add a table's rows to a database table, and update those whose key is there already."""
     with _change(context, arguments, "change", deletes=False) as change:
@@ -67,7 +69,7 @@ def _plan_upsert(context: Context, arguments: Sync) -> Plan:
         return change.plan()
 
 
-@_writing
+@_writing(values=("deleted", "absent"))
 def delete_rows(context: Context, arguments: Sync) -> Output:
     """Delete the rows of a database table whose keys are in a table."""
     with _change(context, arguments, "change", deletes=True) as change:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, CursorResult, Float, Numeric, inspect
 from sqlalchemy.exc import SAWarning
 from sqlalchemy.types import NullType
 
-from prefect_digest.sources.database import forbid_writes, spelling_of
+from prefect_digest.sources.database import forbid_writes, limit_time, spelling_of
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import STOPPABLE, InDatabase, opened
 from prefect_digest.tools.databases.values import converter_for
@@ -68,8 +68,6 @@ class Target:
         self.primary_key = inspector.get_pk_constraint(self.name, self.schema)["constrained_columns"]
 
     def _begin(self, purpose: Purpose) -> None:
-        from prefect_digest.sources.database import limit_time
-
         self.connection.rollback()
         limit_time(self.connection, self.context.seconds_left())
         if purpose == "read":
@@ -225,3 +223,6 @@ class Target:
 
     def among(self, source: str, key: Sequence[str], alias: str = "t") -> str:
         return f"({self.listed(key, alias)}) IN (SELECT {self.listed(key, 's')} FROM {source} s)"
+
+    def rows_among(self, source: str, key: Sequence[str]) -> str:
+        return f"{self.sql} AS t WHERE {self.among(source, key)}"

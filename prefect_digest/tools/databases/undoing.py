@@ -1,13 +1,13 @@
 """Taking a change back, row by row, except where someone else has been since."""
 
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.databases.changes import dependence
 from prefect_digest.tools.databases.journal import Journal
 from prefect_digest.tools.databases.reaching import InDatabase
 from prefect_digest.tools.databases.target import Target, open_target
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.tables.names import counted
 
 _KEYS_SHOWN = 5
 
@@ -23,6 +23,7 @@ def take_back(context: Context, database: InDatabase, table: str) -> Output:
         target.connection.commit()
     for journal in journals:
         journal.spend()
+    context.keep_files()
     summary = f"{counted(undo.restored, 'row')} taken back in {table}"
     if undo.kept:
         keys = sorted(undo.kept)
@@ -68,14 +69,15 @@ class _Undo:
             needed = f"SELECT {target.listed(key, 't')} FROM {target.sql} t WHERE {test}"
             while target.run(f"DELETE FROM {ours} WHERE ({target.listed(key)}) IN ({needed})").rowcount:
                 pass
-        self.restored += target.run(f"DELETE FROM {target.sql} AS t WHERE {target.among(ours, key)}").rowcount
+        self.restored += target.run(f"DELETE FROM {target.rows_among(ours, key)}").rowcount
         self._note_kept(key, joined)
 
     def _revert(self, before: str, after: str, key: list[str], names: list[str]) -> None:
         target = self.target
         ours = target.keep(
             f"SELECT s.* FROM {before} s JOIN {target.sql} t ON {target.matching(key, 't', 's')}"
-            f" JOIN {after} a ON {target.matching(key, 'a', 's')} WHERE NOT {target.differing(names, 'a', 't')}",
+            f" JOIN {after} a ON {target.matching(key, 'a', 's')}"
+            f" WHERE NOT {target.differing(names, 'a', 't')}",
             key,
         )
         self.restored += target.update_from(ours, key, names, "1 = 1")
@@ -92,7 +94,7 @@ class _Undo:
         ).rowcount
         lacking = (
             f"SELECT {target.exact(whole, 's')} FROM {deleted} s EXCEPT"
-            f" SELECT {target.exact(whole, 't')} FROM {target.sql} t WHERE {target.among(deleted, key)}"
+            f" SELECT {target.exact(whole, 't')} FROM {target.rows_among(deleted, key)}"
         )
         for batch in target.batches(lacking):
             self.kept.update(

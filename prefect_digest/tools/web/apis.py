@@ -17,9 +17,9 @@ from prefect_digest.sources.scrubbing import scrubbed
 from prefect_digest.sources.service import explaining
 from prefect_digest.sources.source import WebAddress
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.tables.names import counted
 from prefect_digest.tools.tool import tool
 from prefect_digest.tools.web.paging import Pager, Paging
 from prefect_digest.tools.web.records import WHOLE, Flattener, guess_path, records_at, refuse_errors
@@ -69,7 +69,11 @@ class FetchJson(Requesting):
 
 
 @tool(
-    risk="read", stops_itself=True, retries=2, reserved=(*CREDENTIALS, "body", "max_pages", "max_megabytes")
+    risk="read",
+    stops_itself=True,
+    retries=2,
+    reserved=(*CREDENTIALS, "body", "max_pages", "max_megabytes"),
+    values=("pages",),
 )
 def fetch_json(context: Context, arguments: FetchJson) -> Output:
     """Fetch all pages of a JSON API's records, as a table."""

@@ -13,8 +13,8 @@ from prefect_digest.sources.scrubbing import identified, scrubbed
 from prefect_digest.sources.service import explaining
 from prefect_digest.sources.source import WebAddress
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.counting import counted
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.tables.names import counted
 from prefect_digest.tools.tool import tool
 from prefect_digest.tools.web.requesting import CREDENTIALS, Requesting, in_time, session_for
 
@@ -30,7 +30,14 @@ class FetchPage(Requesting):
     """To read on in a long text, the character to begin at."""
 
 
-@tool(risk="read", stops_itself=True, timeout="2m", retries=1, reserved=(*CREDENTIALS, "request_timeout"))
+@tool(
+    risk="read",
+    stops_itself=True,
+    timeout="2m",
+    retries=1,
+    reserved=(*CREDENTIALS, "request_timeout"),
+    values=("title", "characters"),
+)
 def fetch_page(context: Context, arguments: FetchPage) -> Output:
     """Read the text of a web page, PDF, feed, or JSON or text file."""
     found = in_time(context, _read(context, arguments))

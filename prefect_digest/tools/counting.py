@@ -1,5 +1,0 @@
-"""Counts in a tool's summary."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

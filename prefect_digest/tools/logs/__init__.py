@@ -1,0 +1,1 @@
+"""`scan_log`: the lines that matter among those that logs have gained."""
