@@ -21,11 +21,13 @@ class Cost(NamedTuple):
     output: str
 
 
-def cost_of(command):
+def cost_of(command, **options):
     """Memory is the peak of the process and its children together, with shared pages counted in each."""
     with TemporaryFile("w+") as output:
         before, started, peak = os.times(), time.perf_counter(), 0
-        process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL)
+        process = psutil.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL, **options
+        )
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))

@@ -145,6 +145,7 @@ def up(folder: Path, port: int, limit: int) -> None:
     from prefect_digest import server
     from prefect_digest.jobs.registry import claim_folder, contacts_of
     from prefect_digest.ledger import open_ledger
+    from prefect_digest.warm.forking import warm_process
 
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "1")
     with ExitStack() as stack:
@@ -157,6 +158,13 @@ def up(folder: Path, port: int, limit: int) -> None:
         # A job that has run before is kept, so that its owner hears of it.
         if problems and not jobs and not any(contacts_of(ledger, file) for file in problems):
             raise JobError("\n".join(problems.values()))
+        # The form for new briefs is always served.
+        needs = {
+            "brief",
+            *(job.kind for job in jobs.values()),
+            *("model" for job in jobs.values() if job.model),
+        }
+        until_warm = stack.enter_context(warm_process(needs))
         lines = [f"Not served: {problem}" for problem in problems.values()]
         if url := server.configured_url():
             server.check_reachable()
@@ -174,4 +182,5 @@ def up(folder: Path, port: int, limit: int) -> None:
 
         from prefect_digest.flows.serving import serve
 
+        until_warm()
         anyio.run(serve, ledger, jobs, problems, limit, lambda: click.echo("\n".join(lines)))

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from prefect_digest.flows import deploying, forms, recovery
 from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger
 from prefect_digest.running.health import report_broken_file
+from prefect_digest.warm import stand_in
 
 
 def own_pool(ledger: Ledger) -> str:
@@ -31,7 +31,7 @@ async def serve(
     """Deploy the jobs and run them until SIGTERM or Ctrl-C. Runs in flight are resumed next time."""
     pool = own_pool(ledger)
     # Naming the command spares each run a second process, which would fetch code that is already installed.
-    variables = {"command": command_to_string([sys.executable, "-P", "-m", "prefect.engine"])}
+    variables = {"command": command_to_string(stand_in.command("prefect.engine"))}
     await deploying.deploy(pool, jobs, variables)
     async with get_client() as client:
         await deploying.retire(client, pool, jobs, broken)

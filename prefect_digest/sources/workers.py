@@ -17,6 +17,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect_digest.sources import limits
 from prefect_digest.sources.errors import SourceError
+from prefect_digest.warm import stand_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,7 +29,7 @@ _IDLE_SECONDS = 1.0
 class _Worker:
     def __init__(self) -> None:
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "prefect_digest.sources.parsing"],
+            stand_in.command("prefect_digest.sources.parsing"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -21,6 +21,14 @@ _DATE_NAMES = (
 # Other stories' cards, which outweigh a short article.
 _TEASERS = "//li[.//h3//a or .//h2//a] | //div[contains(@class, 'recommend')][not(.//h1 or .//article)]"
 _MARGINS = "//nav | //footer | //noscript | //body/header[not(.//p)]"
+_WORDLESS = ("style", "svg", "link", "meta", "select", "iframe", "input", "button", "template")
+_NO_PROSE = (
+    "//body//script[not(@type='application/ld+json')]",
+    "//body//div[not(normalize-space())]",
+    # Menus: a link in each entry, with no more than a date or a count beside it.
+    "//body//*[self::ul or self::nav or self::footer][count(.//a) > 3][not(li[normalize-space()][not(.//a)])]"
+    "[not(.//text()[not(ancestor::a)][string-length(normalize-space()) > 20])]",
+)
 _SHORT_ARTICLE = 500
 _FURNITURE = re.compile(
     r"[-| ]*$|(read (more|also|next)|also read|see also|related( \w+)?|filed under|tags) ?:|advertisement$"
@@ -64,13 +72,23 @@ def parse_page(markup: str, url: str) -> Article:
     meta = meta_tags(tree)
     title = _title(tree, meta)
     is_asian = text.width(title) > len(title) * 1.3
+    date = _date(tree, meta, url)
+    _thin(tree)
     body = _body(tree, title, careful=is_asian)
     if is_wall(title, body):
         raise SourceError("the page has no article: it is empty, an error or a consent wall")
     language = "zh" if is_asian else tree.get("lang", "")
-    return Article(
-        title or text.opening(body), body, _date(tree, meta, url), meta.get("og:site_name", ""), language
-    )
+    return Article(title or text.opening(body), body, date, meta.get("og:site_name", ""), language)
+
+
+def _thin(tree: "HtmlElement") -> None:
+    """Drop what cannot be the article. Extraction takes time for each element, and most are such."""
+    from lxml.etree import strip_elements
+
+    strip_elements(tree, *_WORDLESS, with_tail=False)
+    for path in _NO_PROSE:
+        for element in tree.xpath(path):
+            element.drop_tree()
 
 
 def _body(tree: "HtmlElement", title: str, *, careful: bool) -> str:

@@ -4,10 +4,12 @@ import html
 import re
 from typing import TYPE_CHECKING
 
+from prefect_digest.text import UNPRINTABLE, shorten
+from prefect_digest.text import one_line as one_line
+
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\ufeff\ufffe\uffff\ud800-\udfff]")
 _WIDE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|code|mark|sub|sup|br|p)(?:\s[^<>]*)?/?>", re.I)
 _ENTITY = re.compile(r"&#?\w{1,32};")
@@ -18,10 +20,6 @@ _BLOCKS = {
     *("section", "article", "header", "footer", "main", "aside", "nav"),
 }
 _BREAK = "\u2029"
-
-
-def one_line(text: str) -> str:
-    return " ".join(_UNPRINTABLE.sub("", text).split())
 
 
 def paragraphs(text: str) -> str:
@@ -42,18 +40,17 @@ def headline(written: str) -> str:
 
 def opening(text: str, length: int = 100) -> str:
     """A title for what has none."""
-    line = text.partition("\n")[0]
-    if len(line) <= length:
-        return line
-    return (line[:length].rpartition(" ")[0] or line[:length]) + "…"
+    return shorten(text.partition("\n")[0], length)
 
 
 def html_tree(markup: str) -> "HtmlElement":
     from lxml import etree
-    from lxml.html import Element, HTMLParser
+    from lxml.html import Element, HtmlElement
 
-    parser = HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
-    tree = etree.fromstring(_UNPRINTABLE.sub("", markup).encode() or b" ", parser)
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, collect_ids=False)
+    # `lxml.html`'s own parser would call back into Python to choose each element's class.
+    parser.set_element_class_lookup(etree.ElementDefaultClassLookup(element=HtmlElement))
+    tree = etree.fromstring(UNPRINTABLE.sub("", markup).encode() or b" ", parser)
     return Element("html") if tree is None else tree
 
 
