@@ -2,8 +2,8 @@
 
 import re
 
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.sentences import width
+from prefect_digest.text import one_line, shorten
 
 _LONGEST, _SHORTEST = 220, 20
 _TRIMMINGS = [

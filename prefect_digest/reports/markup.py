@@ -5,8 +5,9 @@ import unicodedata
 from itertools import groupby
 from urllib.parse import urlsplit
 
-# Control characters, lone surrogates, and the marks that reverse the direction of what follows them.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+from prefect_digest.text import one_line as one_line
+from prefect_digest.text import shorten as shorten
+
 _ENTITY = re.compile(r"&(?=[#]?\w{1,40};)")
 _MARKUP = re.compile(
     rf"""
@@ -33,19 +34,6 @@ IMAGE = re.compile(
     r"!\[(?P<words>[^\[\]\n]*+)\]\(data:image/png;base64,(?P<png>iVBORw0KGgo[A-Za-z0-9+/]++={0,2})\)"
 )
 """The only kind of image that a report holds. Escaped text cannot spell it."""
-
-
-def one_line(text: str) -> str:
-    """The text with its white space folded and nothing unprintable."""
-    return " ".join(_UNPRINTABLE.sub(" ", text).split())
-
-
-def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, cut after a word where there are words."""
-    if len(text) <= limit:
-        return text
-    space = text.rfind(" ", limit * 3 // 4, limit)
-    return text[: space if space > 0 else limit - 1].rstrip(" ,;:") + "…"
 
 
 def escape_markdown(text: str) -> str:

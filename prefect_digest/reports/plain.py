@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 from prefect_digest.records import Claim, Item, Story
-from prefect_digest.reports.markup import one_line
 from prefect_digest.reports.sentences import (
     addresses_a_model,
     dangles,
@@ -18,6 +17,7 @@ from prefect_digest.reports.sentences import (
     terms,
     width,
 )
+from prefect_digest.text import one_line
 
 _ARTICLES_READ = 6
 _SENTENCES_READ = 20

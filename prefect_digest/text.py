@@ -1,0 +1,21 @@
+"""Fetched text made fit for one line."""
+
+import re
+
+# Control characters, lone surrogates, and the marks that hide or reverse the direction of what follows.
+UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+
+
+def one_line(text: str) -> str:
+    """The text with its white space folded and nothing unprintable."""
+    return " ".join(UNPRINTABLE.sub("", text).split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut after a word where there are words."""
+    if len(text) <= limit:
+        return text
+    space = text.rfind(" ", limit * 3 // 4, limit)
+    return text[: space if space > 0 else limit - 1].rstrip(" ,;:") + "…"
