@@ -16,7 +16,7 @@ from prefect_digest.reports.check import faults
 from prefect_digest.reports.sentences import is_whole, prose
 from tests.support.statements import statements
 
-FREELY_WORDED = Path(__file__).with_name("statements.txt")
+FREELY_WORDED = Path(__file__).parent.parent / "tests" / "reports" / "statements.txt"
 CLAIMS_OF_A_KIND = {"en": 100, "zh": 50}
 
 
@@ -91,7 +91,7 @@ def main():
                 results.setdefault((faithful, row), {}).setdefault(language, []).append(right)
             if arguments.show and not right:
                 print(f"{kind}: {[fault.detail for fault in found]}\n  {evidence}\n  {claim}")
-    free = [(faithful, faithful != bool(faults(*case))) for faithful, *case in statements(FREELY_WORDED)]
+    free = [(mark != "-", (mark == "-") == bool(faults(*case))) for mark, *case in statements(FREELY_WORDED)]
     print("| Claims | Kind | Number | English | Chinese | Both |\n|---|---|--:|--:|--:|--:|")
     for (faithful, kind), scores in sorted(results.items(), key=lambda row: (row[0][0], row[0][1] == "all")):
         both = scores["en"] + scores["zh"]

@@ -5,17 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prefect_digest.reports.check import comment_faults, faults
+from prefect_digest.reports.check import comment_faults, faults, is_unverified
 from prefect_digest.reports.check.quantities import quantities
 from tests.support.statements import statements
 from tests.support.stories import FARES
 
-STATEMENTS = list(statements(Path(__file__).with_name("statements.txt")))
+STATEMENTS = [each for each in statements(Path(__file__).with_name("statements.txt")) if each[0] != "~"]
 
 
-@pytest.mark.parametrize(("faithful", "statement", "evidence", "language"), STATEMENTS)
-def test_free_rewordings_pass_and_distortions_do_not(faithful, statement, evidence, language):
-    assert (faults(statement, evidence, language) == []) == faithful
+@pytest.mark.parametrize(("mark", "statement", "evidence", "language"), STATEMENTS)
+def test_close_rewordings_pass_and_distortions_do_not(mark, statement, evidence, language):
+    assert (faults(statement, evidence, language) == []) == (mark == "+")
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,24 @@ def test_a_statement_must_be_in_the_jobs_language():
     title_case = "Northport Ferries Raises Standard Fare"
     assert faults(title_case, title_case, "zh")[0].kind == "language"
     assert faults("Northport Ferries 的董事长已经携款潜逃。", FARES, "en")[0].kind == "language"
+
+
+def test_a_translation_is_unverified_unless_a_dictionary_covers_it():
+    german = "Der Stadtrat hat den Bau einer neuen Schule für 18 Millionen Euro beschlossen."
+    assert is_unverified("The council decided to build a school for 18 million euros.", german, "en")
+    assert faults("The council was convicted of fraud over 18 million euros.", german, "en")
+    assert not is_unverified("挪威起诉芬兰。", "Norway sued Finland over a fishing dispute.", "zh")
+    assert not is_unverified("Northport Ferries will raise its fare.", FARES, "en")
+
+
+@given(
+    st.permutations(["inspectors", "pilots", "farmers", "bankers"]),
+    st.sampled_from(["sued", "paid", "warned"]),
+)
+def test_only_the_evidences_own_doer_and_target_pass(people, verb):
+    evidence = f"The inspectors {verb} the pilots, while the farmers thanked the bankers."
+    passes = not faults(f"The {people[0]} {verb} the {people[1]}.", evidence)
+    assert passes == (people[:2] == ["inspectors", "pilots"])
 
 
 def test_a_comment_may_opine_but_not_add_particulars():

@@ -1,31 +1,17 @@
-"""Whether a claim says what its evidence says: negation, direction and certainty."""
+"""Whether a claim says what its evidence says: negation, direction and what its numbers count."""
 
 import re
 from collections.abc import Iterator
 
 from prefect_digest.memory.words import stem
-from prefect_digest.reports.check import vocabulary
-from prefect_digest.reports.check.additions import is_in, kin
+from prefect_digest.reports.check import dictionary, vocabulary
 from prefect_digest.reports.check.quantities import supports
 from prefect_digest.reports.check.reading import Sentence, Word, phrase_pattern
+from prefect_digest.reports.check.senses import base, senses
 
 _SIDES = [[vocabulary.entries(side) for side in pair] for pair in vocabulary.OPPOSITES]
 _RISE_AND_FALL, _BOUNDS = 0, 1
 _RELATIVE_TIMES = [phrase_pattern(group) for group in vocabulary.groups(vocabulary.RELATIVE_TIMES)]
-_HEDGE = re.compile(
-    r"""\b(?:may(?!\ \d)(?<!in\ may)|might|could|would|should|possibl[ey]|probably|likely|perhaps
-        |reportedly|alleg\w+|accus\w+
-        |suspect\w*|expect\w*|plan(?:s|ned|ning)?|propos\w+|consider(?:s|ing)|aim(?:s|ed|ing)?|hop(?:es?
-        |ed|ing)|seek\w*
-        |promis\w+|pledg\w+|vow(?:s|ed)?
-        |calls?\ (?:to|for|on)|urg(?:e[sd]?|ing)|tr(?:y|ies|ied|ying)\ to|potential(?:ly)?
-        |want\w*|intend\w*|threaten\w*|forecast\w*|predict\w*|rumou?r\w*|if)\b
-    | 可能|或将|也许|预计|有望|计划|拟|考虑|涉嫌|疑似|据传|据称|打算|承诺|如果""",
-    re.VERBOSE,
-)
-_WISH = re.compile(r"\b(?:order(?:s|ed)?|must|pressure|demand\w*|ask\w*|attempt\w*)\b")
-_CHARGE = re.compile(r"\b(?:alleg(?:e[sd]?|ing)|claim(?:s|ed)?) that\b|指控")
-_UNFINISHED = re.compile(r"\b(?:will|can|set to|due to|to be|claim\w*|said to)\b|将|会")
 _FAILURE = re.compile(r"\b(?:un\w{3,}(?:ed|able)|reject\w*|fail\w*|ban(?:s|ned)?)\b|禁止|放弃|失败|免|不")
 
 
@@ -55,13 +41,29 @@ def negation_differs(claim: Sentence, evidence: Sentence, translated: bool) -> b
             stated, evidence
         )
     if translated:
-        return bool(given) and not stated and not _FAILURE.search(claim.lower)
+        told = [scope for scope in given if not _is_left_out(scope, claim, evidence)]
+        return bool(told) and not stated and not _FAILURE.search(claim.lower)
     if given and not stated and _says_it_with_a_prefix(given, claim):
         return False
-    keeps_every_word = all(is_in(word, claim) for word in evidence.telling)
+    keeps_every_word = all(_is_in(word, claim) for word in evidence.telling)
     if len(stated) > len(given) or (keeps_every_word and len(stated) < len(given)):
         return True
     return _affirms(claim, stated, evidence, given) or _affirms(evidence, given, claim, stated)
+
+
+def _is_in(word: Word, sentence: Sentence) -> bool:
+    own = senses(base(word.text))
+    return sentence.has(word) or any(not own.isdisjoint(senses(base(each.text))) for each in sentence.words)
+
+
+def _is_left_out(scope: list[Word], claim: Sentence, evidence: Sentence) -> bool:
+    """Whether the dictionary shows that a translation has nothing of what is negated."""
+    return (
+        bool(scope)
+        and dictionary.covers(claim.language, evidence.language)
+        and not any(dictionary.translates(word.text, own.text) for word in scope[:3] for own in claim.telling)
+        and scope[0].clause != evidence.telling[0].clause
+    )
 
 
 def _says_it_with_a_prefix(scopes: list[list[Word]], other: Sentence) -> bool:
@@ -106,7 +108,7 @@ def _sides(sentence: Sentence, axis: int) -> list[tuple[int, int, str]]:
         found += [
             (w.start, side, w.text)
             for w in sentence.words
-            if w.key in stems and (w.kind != "name" or w.opens)
+            if w.key in stems and (w.kind != "name" or w.opens or sentence.titled)
         ]
         for phrase in words:
             if " " in phrase or not phrase.isascii():
@@ -135,7 +137,7 @@ def _neighbours(sentence: Sentence, position: int) -> set[str]:
     meant += [word for word in phrase if word.start > position and word.kind != "filler"][:1]
     if own and own.kind == "number":
         meant += [word for word in before[-1:] if word.text in ("from", "to", "从", "至")]
-    return {values.get(word.start) or min(kin().get(word.key, {word.key})) for word in meant}
+    return {values.get(word.start) or min(senses(base(word.text))) for word in meant}
 
 
 def wrong_directions(claim: Sentence, evidence: Sentence, translated: bool) -> Iterator[str]:
@@ -158,35 +160,6 @@ def wrong_directions(claim: Sentence, evidence: Sentence, translated: bool) -> I
         unsigned = int(quantity.negative)
         if signs and quantity.negative not in signs and not (falls[unsigned] or losses[unsigned]):
             yield claim.text[quantity.start : quantity.end]
-
-
-def overstates(claim: Sentence, evidence: Sentence) -> str | None:
-    """The hedge that the evidence puts on something that the claim gives as fact."""
-    if _HEDGE.search(claim.lower) or _WISH.search(claim.lower):
-        return None
-    charge = _CHARGE.search(evidence.lower)
-    if charge and not re.search(r"\b(?:sa(?:y|ys|id)|claim\w*|charg\w+|according)\b|称|指", claim.lower):
-        alleged = [word for word in evidence.telling if word.start > charge.end() and claim.has(word)]
-        if len(alleged) * 2 >= len(claim.telling):
-            return charge[0]
-    future = re.search(
-        r"\b(?:will|(?:plan\w*|expected|set) to) ([a-z]+)|计划|拟|将|预计|有望", evidence.lower
-    )
-    if future and (future[1] or not _UNFINISHED.search(claim.lower)):
-        done = f"{future[1].rstrip('e')}ed" if future[1] else "已"
-        if re.search(f"(?<!be ){done}", claim.lower) and done not in evidence.lower:
-            return future[0]
-    for hedge in _HEDGE.finditer(evidence.lower):
-        if hedge[0] == "would" or evidence.text[hedge.start()].isupper() or hedge[0] in ("plan", "proposal"):
-            continue
-        following = [word for word in evidence.words if word.start >= hedge.end()][:4]
-        governed = [
-            word for word in following if word.kind == "content" and word.clause == following[0].clause
-        ]
-        intention = re.match("plan|intend|aim|计划|拟", hedge[0]) and _UNFINISHED.search(claim.lower)
-        if governed and not intention and len(evidence.places(governed[0])) == 1 and claim.has(governed[0]):
-            return hedge[0]
-    return None
 
 
 def strange_times(claim: Sentence, evidence: Sentence) -> Iterator[str]:

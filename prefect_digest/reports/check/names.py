@@ -1,10 +1,10 @@
-"""Every name in a claim must be in its evidence, in the same role."""
+"""Every name in a claim must be in its evidence."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from prefect_digest.memory.words import STOP_WORDS, stem
+from prefect_digest.memory.words import stem
 from prefect_digest.reports.check import synonyms, vocabulary
 from prefect_digest.reports.check.reading import Sentence, Word, phrase_pattern
 
@@ -25,14 +25,10 @@ _MODEL_NAME = re.compile(
     r"(?<![A-Za-z])[A-Z][A-Za-z]{0,20}[- ]?\d{1,6}(?:\.\d{1,3})?(?!st|nd|rd|th)[A-Za-z]{0,2}(?![A-Za-z0-9])"
 )
 _TITLES = {"dr", "prof", "sen", "rep", "gov", "inc", "corp", "ltd", "co"}
-_PASSIVE = {"by", "from", "被", "遭", "由", "受"}
-_PLACING = {"at", "in", "of", "from", "for", "on", "to", "with"}
-_NO_DEEDS = STOP_WORDS - {"said", "says", "told"} | set("的和与在及")
-_AUXILIARIES = {"has", "have", "had", "is", "was", "will", "also", "为", "已", "将"}
 _LONGEST_TRANSLATED_NAME = 12
 
 
-def known_by_another_name(word: Word, claim: Sentence, evidence: Sentence) -> bool:
+def _known_by_another_name(word: Word, claim: Sentence, evidence: Sentence) -> bool:
     """As with "US" for "United States", or a translation followed by the source's spelling."""
     for names in _SAME_NAMES:
         covers = (
@@ -45,6 +41,12 @@ def known_by_another_name(word: Word, claim: Sentence, evidence: Sentence) -> bo
             return True
     initials = "".join(own.text[0] for own in evidence.words if own.kind == "name" or own.text == "New")
     return word.text.isupper() and len(word.text) > 1 and word.text in initials
+
+
+def bracketed_names(claim: Sentence) -> Iterator[tuple[range, str]]:
+    """Where each translated name is, and the spelling given for it."""
+    for spelling in _BRACKETED.finditer(claim.text):
+        yield range(spelling.start() - len(_name_before(claim, spelling)), spelling.end()), spelling[1]
 
 
 def _name_before(claim: Sentence, spelling: re.Match[str]) -> str:
@@ -73,7 +75,7 @@ def strange_names(claim: Sentence, evidence: Sentence, ordinary: frozenset[str])
             continue
         if word.chinese and evidence.language != "zh" and not _sounds_like_a_name(word.text):
             continue
-        if not known_by_another_name(word, claim, evidence):
+        if not _known_by_another_name(word, claim, evidence):
             yield word.text
     # The segmenter misses some well-known names, and the bracket after one may hold another's spelling.
     for names in _SAME_NAMES:
@@ -115,7 +117,7 @@ def _family(model: str) -> str:
 def _spelt_in(word: Word, evidence: Sentence) -> bool:
     if word.chinese:
         # The segmenter sometimes joins a name to the verb or particle after it.
-        return word.text.strip("称说将在等的与对致据是为及兼") in evidence.text
+        return word.text.strip("称说将在等的与对致据是为及兼案") in evidence.text
     spelling = re.escape(word.text.lower().removesuffix("s"))
     if re.search(rf"(?<![a-z]){spelling}s?(?![a-z])", evidence.lower):
         return True
@@ -142,53 +144,3 @@ def _spliced(claim: Sentence, evidence: Sentence) -> Iterator[str]:
         is_whole = sum(first in pair or second in pair for pair in _full_names(claim)) == 1
         if both_taken and is_whole and (first.key, second.key) not in pairs and not in_one_name:
             yield f"{first.text} {second.text}"
-
-
-def _actions(sentence: Sentence) -> set[tuple[str, str, str]]:
-    """Each (name, word, name) that stands in that order with little else between."""
-    words, found = sentence.words, set()
-    runs: list[list[Word]] = []
-    for word in sentence.telling:
-        if runs and word.kind == runs[-1][-1].kind:
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    for subject, between, target in zip(runs, runs[1:], runs[2:], strict=False):
-        if between[0].kind == "content" and len(between) <= 2 and subject[-1].clause == target[0].clause:
-            linking = {word.text for word in words if subject[-1].end <= word.start < target[0].start}
-            if not linking & {*_PASSIVE, "with", "and", "of", "与", "和"}:
-                found |= {(a.key, verb.key, b.key) for a in subject for verb in between for b in target}
-    return found
-
-
-def reversed_roles(claim: Sentence, evidence: Sentence) -> bool:
-    """Whether it says that B sued A where the evidence says that A sued B."""
-    given = _actions(evidence)
-    return any((b, verb, a) in given for a, verb, b in _actions(claim) - given)
-
-
-def _doers(sentence: Sentence) -> dict[str, set[str]]:
-    """The names that come just before a word, as its subject does, by the word."""
-    found: dict[str, set[str]] = {}
-    run: list[Word] = []
-    previous = ""
-    for word in sentence.words:
-        if word.kind == "name":
-            run = [*run, word] if run and run[-1].phrase == word.phrase else [word]
-        elif word.text not in _AUXILIARIES:
-            is_deed = word.kind == "content" or (word.kind == "filler" and word.text not in _NO_DEEDS)
-            # In "nurses at Eastmere voted", it is not Eastmere that voted.
-            if is_deed and run and run[-1].phrase == word.phrase and previous not in _PLACING:
-                found.setdefault(word.key if word.kind == "content" else word.text, set()).update(
-                    name.key for name in run
-                )
-            run, previous = [], word.text
-    return found
-
-
-def misplaced_names(claim: Sentence, evidence: Sentence) -> Iterator[str]:
-    """Names that the evidence has, given the deed that it gives to another."""
-    given = _doers(evidence)
-    for deed, doers in _doers(claim).items():
-        if deed in given and doers <= evidence.keys and not given[deed] & claim.keys:
-            yield deed

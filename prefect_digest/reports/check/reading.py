@@ -24,8 +24,8 @@ _NEGATION = re.compile(
           |nicht|kein\w{0,2}|jamais|nunca|não|tidak|не)(?![A-Za-z-])
       )
     | 否认|拒绝|没有|沒有|并非|未能|无法|無法|不会|不能|不再|不是
-    | 不(?![仅僅但断斷过過少同久管论足到错得锈乏禁如止时]) | 未(?![来來成]) | 没(?!收)
-    | 无(?![论线锡疑数限偿期比]|人[机驾])
+    | 不(?![明仅僅但断斷过過少同久管论足到错得锈乏禁如止时]) | 未(?![来來成]) | 没(?!收)
+    | 无(?![效论线锡疑数限偿期比]|人[机驾])
     """,
     re.VERBOSE,
 )
@@ -50,6 +50,8 @@ class Word:
     """As `clause`, but "and" starts a new one too."""
     opens: bool = False
     """It starts a sentence, so its capital says nothing."""
+    tag: str = ""
+    """The segmenter's part of speech, for Chinese."""
 
     @property
     def end(self) -> int:
@@ -94,6 +96,11 @@ class Sentence:
         best = max(hits, key=lambda language: hits[language])
         return best if hits[best] >= (1 if best == "en" else 2) else None
 
+    @cached_property
+    def titled(self) -> bool:
+        """It is in title case, so its capitals say nothing."""
+        return len(self.words) > 4 and not any(w.text.islower() and w.kind == "content" for w in self.words)
+
     def has(self, word: Word) -> bool:
         return word.text in self.text if word.chinese else word.key in self.keys
 
@@ -117,37 +124,36 @@ class Sentence:
                 if not piece[0][0].isalnum():
                     clause, opens = clause + 1, opens or piece[0] in ".:!?"
                     continue
-                for text, its_kind, at in _classified(piece[0], piece.start()):
+                for text, its_kind, at, tag in _classified(piece[0], piece.start()):
                     clause += text.lower() in _CONJUNCTIONS
                     joins += text == "and"
-                    yield Word(
-                        text, its_kind, at, clause, clause + joins, opens or self.text[at - 1] in '"“‘'
-                    )
+                    opens = opens or self.text[at - 1] in '"“‘'
+                    yield Word(text, its_kind, at, clause, clause + joins, opens, tag)
                     opens = False
             if end:
                 yield Word(self.text[start:end], kind, start, clause, clause + joins)
                 opens, position = False, end
 
 
-def _classified(piece: str, start: int) -> Iterator[tuple[str, Kind, int]]:
+def _classified(piece: str, start: int) -> Iterator[tuple[str, Kind, int, str]]:
     if not UNSPACED_RUN.match(piece):
         word = piece.partition("'")[0]
         common = word.lower() in STOP_WORDS or stem(word.lower()) in _FRAMING
         if word.islower() or word == word.lower() or (common and word.istitle()):
-            yield word, "filler" if common else "content", start
+            yield word, "filler" if common else "content", start, ""
         else:
-            yield word, "name", start
+            yield word, "name", start, ""
         return
     import rjieba
 
     offset = 0
     for word, tag in rjieba.tag(piece):
         if word in _FRAMING or tag.startswith(_FILLER_TAGS):
-            yield word, "filler", start + offset
+            yield word, "filler", start + offset, tag
         else:
             ordinary = len(word) < 2 or word in _NOT_NAMES or _ORDINARY_SHAPE.search(word)
             is_name = not ordinary and (tag in _NAME_TAGS or piece.startswith(_BODIES, offset + len(word)))
-            yield word, "name" if is_name else "content", start + offset
+            yield word, "name" if is_name else "content", start + offset, tag
         offset += len(word)
 
 

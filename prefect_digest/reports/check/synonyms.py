@@ -1,89 +1,81 @@
 """Words and names that can stand for one another. Underscores join the words of a phrase."""
 
-# A semicolon or a new line ends a group. Chinese words let a grave word be followed into a translation.
+# A semicolon or a new line ends a group. Any word of a group must be able to replace any other without
+# changing the news: "detain" is not "convict", and "kill" is not "murder".
 ALIKE = """
-launch release unveil introduce debut publish issue ship roll reveal available 发布 推出 上线 公布 亮相 发表
-launch fire 发射; reveal disclose expose uncover show 披露 曝光; declare proclaim call label dub term
-company firm business maker group corporation manufacturer giant vendor 公司 企业 集团
-buy acquisition takeover; bid offer proposal; stock share equity; investor shareholder; earning profit income
-deal agreement pact accord contract settlement treaty 协议 合同; agree sign strike struck ink seal finalize
-worker employee staff job workforce personnel position role 员工 职员; unemployment jobless; wage pay salary
-pay paid payment spend spent 支付; fund funding money financing cash investment capital 资金
-price cost worth value fare fee charge 价格 售价; revenue sale turnover 收入 营收 营业收入; bank lender
-customer client consumer buyer shopper user 用户 客户; store shop retailer outlet; rival competitor opponent
-plant factory facility site; production output; product goods item; industry sector; tax levy duty tariff
-investigate investigation probe inquiry examine review scrutiny 调查 查证; lawyer attorney counsel 律师
-sue lawsuit suit litigation indict indictment prosecute charge 起诉 诉讼 控告 指控
-rule ruling decision decide verdict judgment order find found hold held 裁定 判决 决定; fine penalty 罚款
-rule law regulation legislation bill measure act statute 法规 规定; judge court justice; jail prison custody
-arrest detain custody caught capture 逮捕 被捕 拘留 落网; convict conviction guilty sentenced 有罪 定罪 认罪
-kidnap abduct capture seize hostage 绑架; free freed release liberate 获释 释放; steal stole stolen theft 盗窃
-flee fled escape evacuate 逃离 逃亡 潜逃; fraud scam swindle 欺诈 诈骗; bribe bribery corruption 贿赂 腐败
-resign resignation quit step stepped depart leave 辞职 下台; bankrupt bankruptcy insolvent 破产 倒闭
-hack hacker breach cyberattack intrusion compromise 黑客 入侵; recall 召回; scandal 丑闻; illegal 违法 非法
-associate link tie connect relate; kill assassinate 身亡 遇刺
-jail prison sentence imprison 监禁 判刑
-kill die dying dead death deadly fatal fatality toll live life perish murder slain 死亡 身亡 丧生 遇难 死 杀
-injure injury wound hurt 受伤 伤; terrorist terror terrorism 恐怖; explosion blast explode bomb 爆炸
-attack assault strike raid offensive airstrike 袭击 攻击; fight clash battle conflict combat; gunman shooter
-soldier troop military army force; militant fighter insurgent rebel; weapon arm gun firearm
-fire blaze 火灾 大火
-crash collision collide accident wreck; damage harm destroy; quake earthquake tremor; shelter cover refuge
-official authority government administration regulator agency; police officer cop 警方 公安机关
-lawmaker legislator senator congress parliament; bipartisan party; vote ballot election poll; committee panel
-chief head boss leader ceo executive 负责人; top senior leading key main major chief prominent primary
-spokesman spokeswoman spokesperson representative; journalist reporter media press 记者 媒体; aide adviser
-country nation national nationwide; world global worldwide international; area region zone; city town
-people person individual resident citizen; child children kid minor; student pupil schoolgirl schoolboy
-woman women female girl 女子 女性; man men male boy 男子 男性; doctor physician; source insider familiar
-protest protester demonstration demonstrator rally 抗议 示威; crowd gathering; supporter backer ally
-talk negotiation meeting meet met discuss discussion summit gathering conference 谈判 会谈 会见
-tell told inform notify; speech address remark comment statement; post tweet message
-document file record paper
-video footage clip
-study research researcher scientist paper analysis 研究; expert specialist analyst; test trial experiment
-data information detail statistic; evidence proof sign signal indication warning; survey poll
-photo image picture
-find found discover identify detect spot 发现 察觉; estimate forecast project predict expect anticipate
-fix patch repair resolve correct address 修复 解决; flaw bug vulnerability defect fault glitch error 漏洞 缺陷
-problem issue trouble difficulty challenge 问题 难题; risk threat danger; concern worry fear alarm 关注 关切
-chip processor semiconductor cpu; tech technology; app application software program tool
-phone smartphone handset
-website site web online internet; feature function capability; device gadget equipment; version edition update
-outage down offline inaccessible unavailable disruption; car vehicle auto automobile 汽车 车辆
-rail railway train
-plane aircraft jet flight airliner; airline carrier; ship vessel boat; aboard board carry
-trip journey travel visit
-virus coronavirus covid; disease illness infection; vaccine vaccinate shot jab dose; drug medicine medication
-spread transmit transmission pass; contagious transmissible infectious; oil petroleum crude; power electricity
-home residence house household housing 住房 家庭; film movie; game match; team side club squad
-title championship crown
-plan scheme proposal program programme initiative project package strategy; plan intend aim intention
-goal aim target ambition objective; effort attempt try bid push seek sought; way method approach mean
-need require must necessary requirement mandate 需要 必须; use usage employ utilize 使用 采用
-let allow enable authorize permit clear; help aid assist assistance support 帮助 协助
-protect defend safeguard
-ask request urge call demand press pressure appeal 要求 请求; warn caution alert; promise vow pledge commit
-criticize criticism condemn denounce slam blast; accuse allege claim blame; admit acknowledge concede
-respond response reply answer react reaction 回应 答复; object objection opposition resist
-anger infuriate outrage
-believe think thought consider view regard; suggest hint imply signal; stress emphasize highlight
-cause lead led prompt trigger spark drive drove result provoke 导致 造成 引发 引起; affect impact effect
-change alter shift switch revise modify amend; move transfer relocate shift; replace succeed swap
-delay postpone defer 推迟 延期; finish complete conclude end; continue keep kept stay maintain ongoing
-stop prevent block halt bar curb; limit restrict cap curb restriction; remove kick oust expel drop
-build built construct construction create develop produce add 建设 建造; include cover feature contain involve
-choose chose chosen pick select name appoint 任命 聘任 出任; hold held host 举行 召开 举办
-give gave given provide offer grant supply hand share send sent deliver 提供 给予; return back 返回 回来
-leave left depart exit 离开 走出; happen occur; expand broaden extend widen; win won clinch secure beat defeat
-big bigger biggest large larger largest major huge massive sizeable vast significant substantial 大型 重大
-small minor slight modest little; sharp steep strong dramatic; quick fast rapid swift; serious severe grave
-many several numerous multiple various; new latest recent newest fresh; former previous ex past prior earlier
-first initial debut; last final; near close nearby; annual yearly year
-important crucial critical vital 重要 关键
-possible possibly potential potentially could may might; tentative preliminary provisional
-whole entire full complete
-tower building; road street highway; event incident episode case 事件 事情; period time window phase
+rise increase grow growth gain climb go_up up raise hike boost put_up higher \
+上涨 涨 增长 增 增加 上升 升 提高 提升 上调 攀升 走高 增至 升至
+涨价 提价 加价
+fall decrease decline drop slide slip dip go_down down cut reduce reduction lower shrink shorten \
+下跌 跌 下降 降 减少 降低 下滑 下调 缩减 削减 走低 降至 回落
+surge soar jump spike 飙升 暴涨 激增; plunge plummet tumble slump 暴跌 骤降; expand broaden widen 扩大 扩展
+launch release unveil introduce debut publish issue roll_out make_public reveal 发布 推出 上线 公布 发表
+reveal disclose show indicate 披露 显示 表明; describe call label dub term; sign ink 签 签署 签订
+company firm business corporation 公司 企业; maker manufacturer producer
+buy purchase acquire acquisition 收购 购买 买入; sell sale 出售 销售 卖; bid offer; stock share
+investor shareholder; earning profit; deal agreement pact accord 协议
+worker employee staff workforce 员工 职员; job position role 岗位; unemployment jobless; wage pay salary
+fund funding money financing 资金; price cost 价格 售价; fee charge
+revenue turnover sale 收入 营收 营业收入; bank lender; customer client 客户; store shop
+rival competitor 对手; plant factory; production output; industry sector; tax levy; tariff duty
+layoff lay_off; homicide killing; investigate investigation probe inquiry 调查 查证; lawyer attorney 律师
+sue lawsuit suit 起诉 诉讼 控告; rule ruling decision decide 裁定 判决 决定; fine penalty 罚款 罚金
+law legislation statute; rule regulation; jail prison imprisonment; arrest detain detention 逮捕 被捕 落网
+kidnap abduct capture; seize capture; free release 获释 释放; steal theft; fraud scam 欺诈 诈骗
+resign resignation quit step_down 辞职 辞任; hack breach cyberattack; hacker attacker
+associate link tie relate 相关 有关; illegal unlawful 违法 非法
+kill die dead death deadly fatal fatality leave_dead lose_their_life 死亡 身亡 丧生 遇难 去世 死
+injure injury wound hurt 受伤 伤; explosion blast explode; attack assault 袭击 攻击; strike airstrike
+strike walkout; gunman shooter; soldier troop; gun firearm; fire blaze wildfire 火灾 大火
+crash collision collide; damage harm; quake earthquake; collapse break_down; official authority
+government administration; police officer 警方 公安机关; lawmaker legislator; vote ballot; committee panel
+chief head boss leader 负责人; top leading senior; main key primary chief
+spokesman spokeswoman spokesperson; journalist reporter; media press; 记者 媒体; adviser advisor aide
+country nation national; world global worldwide globally 全球; area region; child kid; student pupil
+woman female 女子 女性; man male 男子 男性; doctor physician; protest demonstration 抗议 示威
+protester demonstrator; supporter backer; talk negotiation discussion 谈判 会谈; meeting gathering meet
+speech address; remark comment statement; video footage; study research; researcher scientist
+expert specialist; test trial experiment; data figure statistic; sign signal indication; survey poll
+photo photograph image picture; find discover identify detect spot 发现 察觉; forecast predict project
+expect anticipate; fix patch repair resolve 修复 解决; flaw bug vulnerability defect 漏洞 缺陷
+fault glitch malfunction; problem issue trouble 问题 难题; risk threat danger; concern worry fear 关注 关切
+chip processor semiconductor; tech technology; app application; phone smartphone handset; website site
+feature function; device gadget; version edition; outage disruption; down offline inaccessible unavailable
+car vehicle automobile 汽车 车辆 车; rail railway railroad; plane aircraft jet airliner; airline carrier
+ship vessel boat; trip journey travel trek; virus coronavirus; disease illness; shot jab dose
+drug medicine medication; oil petroleum crude; power electricity electric; home house household 住房 房屋
+film movie; game match; team squad; title championship; plan scheme; plan intend aim 计划 拟
+expect 预计 有望; allege accuse allegedly; program programme; exec executive; goal aim target objective
+effort attempt try bid; way method approach; need require must 需要 必须 须
+use employ utilize 使用 采用 用 持; let allow enable permit 允许; authorize approve approval clear 批准
+pass approve adopt; reject turn_down; help aid assist assistance 帮助 协助; protect safeguard; ask request
+urge press call_for call_on pressure; 要求 请求; warn caution; promise vow pledge 承诺
+criticize criticise criticism; condemn denounce decry; admit acknowledge concede; support back endorse 支持
+respond response reply answer 回应 答复; oppose resist; believe think; stress emphasize; explain 解释 说明
+cause lead_to prompt trigger spark set_off drive push result_in leave 导致 造成 引发 引起 致
+affect impact effect; change alter modify revise; move transfer relocate; delay postpone defer 推迟 延期
+finish complete conclude end 完成; keep maintain retain hold leave; keep continue; stay remain
+stop halt block; suspend pause 暂停 中止; ban bar prohibit forbid 禁止; limit restrict cap curb restriction
+close shut; cancel scrap abandon call_off drop 取消; remove drop 移除 删除
+build construct construction 建设 建造; create make produce develop; include contain; choose pick select
+appoint name 任命 聘任 聘; 举行 召开 举办 hold; give provide offer supply 提供 给予
+get receive obtain secure gain 获 获得; add bring; happen occur take_place 发生; win victory
+beat defeat 击败 战胜; begin start commence 开始 着手 启动
+big large major sizeable significant substantial 大型 重大; huge massive vast; small minor slight modest
+sharp steep 大幅; quick fast rapid swift; serious severe; many several numerous multiple a_number_of
+latest recent newest 最新; former ex then; previous prior earlier; first initial 首次 第一次; last final
+annual yearly; important crucial critical vital key 重要 关键; whole entire full; all every 全部 所有
+road street; event incident 事件 事情; straight consecutive in_a_row; real true actual; seem appear apparent
+suggest propose proposal recommend; reach hit; arrive come; only just 仅 只; most majority; far much
+look resemble; standard regular; deliver delivery; another again; unchanged steady; apologize 致歉 道歉 歉意
+工作 事务; 希望 期望; 随着 伴随; 获悉 得知; 案 案件; 组成 成立; 判 判处; 创下 创出 创; 感到 觉得; 或 可能
+"""
+
+# The first word of a group may stand for the others, but says less than they do.
+MILDER = """
+rise surge soar jump spike double; fall plunge plummet tumble slump; 上涨 飙升 暴涨 激增; 下跌 暴跌 骤降
+die murder assassinate; damage destroy corrupt; criticize condemn denounce decry; show according_to
+large huge massive vast
 """
 
 # Each group is one place or body. They need no source spelling when translated.
@@ -108,7 +100,8 @@ Syria Syrian 叙利亚; Lebanon Lebanese 黎巴嫩; Saudi 沙特; Yemen Yemeni �
 Nigeria Nigerian 尼日利亚; Kenya Kenyan 肯尼亚; Ethiopia Ethiopian 埃塞俄比亚; South_Africa South_African 南非
 Beijing 北京; Shanghai 上海; Shenzhen 深圳; Hong_Kong 香港; Taiwan Taiwanese 台湾; Tokyo 东京; Seoul 首尔
 London 伦敦; Paris 巴黎; Berlin 柏林; Brussels 布鲁塞尔; Moscow 莫斯科; New_York NYC 纽约; Washington 华盛顿
-Los_Angeles LA LAX 洛杉矶; San_Francisco 旧金山; California Calif 加州 加利福尼亚; Texas 得州 得克萨斯
+Los_Angeles LA LAX 洛杉矶; San_Francisco 旧金山
+California Californian Calif 加州 加利福尼亚; Texas 得州 得克萨斯
 White_House 白宫; Pentagon 五角大楼; Kremlin 克里姆林宫; Supreme_Court 最高法院; Wall_Street 华尔街
 Republican GOP 共和党; Democrat Democratic 民主党; Taliban 塔利班; Hamas 哈马斯; FBI 联邦调查局
 WHO World_Health_Organization 世卫组织 世界卫生组织; NASA 美国宇航局 美国航天局; Reuters 路透社

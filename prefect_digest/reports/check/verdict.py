@@ -5,9 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from prefect_digest.reports.check import additions, meaning, names, vocabulary
+from prefect_digest.reports.check import (
+    dictionary,
+    meaning,
+    names,
+    occasions,
+    omissions,
+    translation,
+    vocabulary,
+)
+from prefect_digest.reports.check.outline import Outline, outline
 from prefect_digest.reports.check.quantities import supports
 from prefect_digest.reports.check.reading import Sentence
+from prefect_digest.reports.check.tracing import trace
 from prefect_digest.reports.sentences import addresses_a_model
 
 _LONGEST_STATEMENT = 600
@@ -43,10 +53,9 @@ def faults(
     claim, evidence = Sentence(statement), Sentence(quote)
     if fault := _wrong_language(claim, language):
         return [fault]
-    wanted = language.partition("-")[0]
-    translated = (claim.language or ("en" if wanted == "zh" else wanted)) != (evidence.language or "en")
-    if evidence.language is None and claim.language in (None, *_LATIN_LANGUAGES) and wanted == "en":
-        translated = False
+    if claim.text.rstrip(".。") == evidence.text.rstrip(".。"):
+        return []
+    translated = _is_translated(claim, evidence, language)
     found = [
         *_particulars(claim, evidence, ordinary),
         *(
@@ -56,6 +65,30 @@ def faults(
         *_sense(claim, evidence, translated),
     ]
     return list(dict.fromkeys(found))
+
+
+def is_unverified(statement: str, quote: str, language: str) -> bool:
+    """Whether it is a translation between languages whose words the check cannot compare."""
+    claim, evidence = Sentence(statement), Sentence(quote)
+    wanted = claim.language or language.partition("-")[0]
+    return _is_translated(claim, evidence, language) and not dictionary.covers(wanted, evidence.language)
+
+
+def is_in_language(text: str, language: str) -> bool:
+    """True also if the text is too short to tell."""
+    return _wrong_language(Sentence(text), language) is None
+
+
+def _is_translated(claim: Sentence, evidence: Sentence, language: str) -> bool:
+    wanted = language.partition("-")[0]
+    if evidence.language is None and claim.language in (None, *_LATIN_LANGUAGES):
+        # Too short to tell, as headlines are. In another job than an English one, shared words decide.
+        return (
+            wanted in _LATIN_LANGUAGES
+            and wanted != "en"
+            and len(claim.keys & evidence.keys) * 2 < len(claim.keys)
+        )
+    return (claim.language or ("en" if wanted == "zh" else wanted)) != (evidence.language or "en")
 
 
 def comment_faults(comment: str, quotes: list[str], ordinary: frozenset[str] = frozenset()) -> list[Fault]:
@@ -120,24 +153,45 @@ def _sense(claim: Sentence, evidence: Sentence, translated: bool) -> Iterator[Fa
         yield Fault("negation", "its negation differs from the evidence's")
     for word in meaning.wrong_directions(claim, evidence, translated):
         yield Fault("direction", f"'{word}' goes against the evidence")
-    for word in additions.overreaches(claim, evidence):
-        yield Fault("unsupported", f"the evidence does not say: {word}")
     if translated:
-        if _anchors(evidence) and not _anchors(claim):
-            yield Fault("unsupported", "it keeps no name or number of the evidence")
+        yield from _translation(outline(claim), outline(evidence))
         return
     for number in meaning.misplaced_numbers(claim, evidence):
         yield Fault("number", f"the evidence says '{number}' of something else")
-    if names.reversed_roles(claim, evidence):
-        yield Fault("name", "the evidence has the names the other way round")
-    for deed in names.misplaced_names(claim, evidence):
-        yield Fault("name", f"the evidence says '{deed}' of someone else")
-    if hedge := meaning.overstates(claim, evidence):
-        yield Fault("unsupported", f"it drops the evidence's '{hedge}'")
-    if added := additions.added_words(claim, evidence):
-        yield Fault("unsupported", f"the evidence does not say: {', '.join(added[:5])}")
-    elif not claim.telling:
+    yield from _wording(claim, outline(evidence))
+
+
+def _translation(claim: Outline, evidence: Outline) -> Iterator[Fault]:
+    if dictionary.covers(claim.sentence.language, evidence.sentence.language):
+        if strange := translation.strange_words(claim, evidence):
+            yield Fault("unsupported", f"the evidence has no word for: {', '.join(strange[:5])}")
+        for word in translation.dropped_hedges(claim, evidence):
+            yield Fault("unsupported", f"it drops the evidence's '{word}'")
+    else:
+        if _anchors(evidence.sentence) and not _anchors(claim.sentence):
+            yield Fault("unsupported", "it keeps no name or number of the evidence")
+        for word in translation.grave_words(claim, evidence):
+            yield Fault("unsupported", f"'{word}' is too grave to go unchecked")
+    for words in translation.swapped(claim, evidence):
+        yield Fault("name", f"the evidence has these the other way round: {words}")
+
+
+def _wording(written: Sentence, evidence: Outline) -> Iterator[Fault]:
+    traced = trace(written, evidence)
+    claim = traced.claim
+    if not claim.terms or (traced.route and not traced.route.own):
         yield Fault("form", "it says nothing")
+    elif traced.strange:
+        yield Fault("unsupported", f"the evidence does not say: {', '.join(traced.strange[:5])}")
+    elif not traced.route:
+        yield Fault("unsupported", f"the evidence does not join these words so: '{traced.stuck}'")
+    else:
+        for word in omissions.dropped(claim, evidence, traced.route):
+            yield Fault("unsupported", f"it drops the evidence's '{word}'")
+        for word in omissions.overstated(claim, evidence):
+            yield Fault("unsupported", f"the evidence does not say: {word}")
+        for time in occasions.misplaced_times(claim, evidence, traced.route):
+            yield Fault("number", f"the evidence says '{time}' of something else")
 
 
 def _anchors(sentence: Sentence) -> bool:

@@ -67,21 +67,11 @@ OPPOSITES = [
     ("morning 上午 早上", "evening night afternoon 晚上 下午"),
 ]
 
-# Too serious or too final to be a loose rewording: the evidence must have the word or its like.
+# Too serious to publish in a translation whose words cannot be compared with its evidence's.
 GRAVE = """kill die dead death murder injure arrest convict guilty fraud bribe corruption bankrupt
 bankruptcy resign sue hack cyberattack scandal terrorist illegal collapse recall kidnap flee fled steal stole
 explosion 死亡 身亡 丧生 受伤 逮捕 被捕 有罪 欺诈 诈骗 贿赂 破产 辞职 起诉 丑闻 违法 非法 倒闭 召回 绑架 逃离
 潜逃 爆炸 黑客 监禁 判刑"""
-FINAL = """accept approve reject sign pay paid ban cancel admit apologize withdraw withdrew
-fine settle sentence win won buy bought sell sold"""
-
-# Words that make a statement absolute, and milder ones that will also do in its evidence.
-ABSOLUTES = [
-    ("all every everyone entire whole fully 全部 所有 全体", "each any both 均 都"),
-    ("unanimous unanimously 全票", "一致"),
-    ("only sole solely 唯一", "alone just 仅 只"),
-]
-
 # They frame a statement and add no fact to it.
 FRAMING = """say said tell told state report announce note confirm describe show showed shown indicate
 according people person total overall currently already about approximately roughly around nearly almost
@@ -126,7 +116,7 @@ NOT_NAMES = """保姆 曝光 城市 研发 保安 上市 上市公司 通信 通
 最新进展 新进展 重大进展 安保 房产 房地产 房贷 慈善 公正 关联 贸易战 联盟 普通 中介 查明 长达 深度 同行
 高科技 明星 卡片 达成协议 新一轮 齐全 城镇 权威 医保 社保 一共 明白 中毒 普及 杜绝 诚信 家族 加盟 交警
 聊天 顾客 师生 抗议 网络安全 公共安全 中断 回国 文明 国企 博客 新鲜 交易所 高昂 富豪 波及 存储 伦理 英文
-英语 中文 加薪 高峰 高薪 高管 高速 高温 金融 黄金 白银 温度 周转 许可 智能 智慧 云端 开源 连续 高效 央行
+英语 中文 多达 加薪 高峰 高薪 高管 高速 高温 金融 黄金 白银 温度 周转 许可 智能 智慧 云端 开源 连续 高效 央行
 警方 法院 政府 海域 山火 山区 湖泊 河流 海啸 港口 码头 大桥 大雪 大雨 雷雨 洪水 暴雪 乡村 海外 三大 四大
 十大 今天上午 今天下午"""
 
