@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from prefect_digest.errors import DigestError
 from prefect_digest.jobs.base import JobBase
-from prefect_digest.models.calling import Caller, CallFailed, Messages, explain
+from prefect_digest.models.calling import Caller, CallFailed, Messages, explain, prompt_size
 from prefect_digest.models.endpoints import locate
 from prefect_digest.models.settings import ModelSettings
 from prefect_digest.records import Failure
@@ -27,6 +27,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 _REPAIRS = 2
 _ECHOED_CHARACTERS = 600
+_SHORTEST_TO_REFORMAT = 200
 _CHECK_SECONDS = 10
 _FENCED = re.compile(r"(?ms)^```(?:json)?\s*(\{.*?)^```")
 
@@ -46,6 +47,8 @@ class Answer(Generic[Shape]):
     model: str
     failures: list[Failure]
     """The models that were tried before it."""
+    prompt_tokens: int = 0
+    """As estimated, over the calls that this model needed."""
 
 
 def ask(
@@ -76,30 +79,30 @@ def consult(
     with ledger.reading() as connection:
         cached = model_calls.cached_answer(connection, job.name, key)
     if cached:
-        name, text, failed = json.loads(cached)
+        name, text, failed, *tokens = json.loads(cached)
         logger.info("Reusing the answer of %s (%s)", name, purpose)
-        return Answer(_parse(text, schema), name, [Failure(**failure) for failure in failed])
+        return Answer(_parse(text, schema), name, [Failure(**failure) for failure in failed], *tokens)
 
     failures: list[Failure] = []
     for name in job.model:
         logger.info("Asking %s (%s)", name, purpose)
         try:
             caller = Caller(settings, ledger, name, locate(name), answer_tokens, now)
-            text = _converse(caller, system, prompt, schema)
+            text, sent = _converse(caller, system, prompt, schema)
         except DigestError as error:
             detail = error.detail[:300] if isinstance(error, CallFailed) else ""
             logger.warning("%s", redact(f"{name} was not used: {error}. {detail}".strip()))
             failures.append(Failure(source=name, error=redact(str(error))))
             continue
-        entry = json.dumps([name, text, [failure.model_dump() for failure in failures]])
+        entry = json.dumps([name, text, [failure.model_dump() for failure in failures], sent])
         with ledger.writing() as connection:
             model_calls.cache_answer(connection, job.name, key, entry, now)
-        return Answer(_parse(text, schema), name, failures)
+        return Answer(_parse(text, schema), name, failures, sent)
     raise ModelUnavailable(failures)
 
 
-def _converse(caller: Caller, system: str, prompt: str, schema: type[BaseModel]) -> str:
-    """Text that fits the schema."""
+def _converse(caller: Caller, system: str, prompt: str, schema: type[BaseModel]) -> tuple[str, int]:
+    """Text that fits the schema, and the prompt tokens that it took."""
     shape = _without_titles(schema.model_json_schema())
     demand = f"Answer with one JSON object that fits this schema: {json.dumps(shape, separators=(',', ':'))}"
     # Servers differ in what they accept, and say so only by refusing.
@@ -110,11 +113,11 @@ def _converse(caller: Caller, system: str, prompt: str, schema: type[BaseModel])
     ]
     if not caller.endpoint.speaks_openai:
         formats = [None]
-    repair: Messages = []
-    repairs = 0
+    asked: Messages = [("user", prompt)]
+    repairs = sent = 0
     while True:
-        enforced = formats[0] is not None and "json_schema" in formats[0] and not repair
-        messages = [("system", system if enforced else f"{system}\n{demand}"), ("user", prompt), *repair]
+        enforced = formats[0] is not None and "json_schema" in formats[0] and not repairs
+        messages = [("system", system if enforced else f"{system}\n{demand}"), *asked]
         try:
             text = caller.call(messages, formats[0])
         except CallFailed as error:
@@ -123,6 +126,7 @@ def _converse(caller: Caller, system: str, prompt: str, schema: type[BaseModel])
                 raise
             del formats[0]
             continue
+        sent += prompt_size(messages, formats[0])
         try:
             _parse(text, schema)
         except ValidationError as error:
@@ -130,21 +134,45 @@ def _converse(caller: Caller, system: str, prompt: str, schema: type[BaseModel])
                 raise CallFailed(f"its answer was still malformed after {_REPAIRS} repairs") from None
             repairs += 1
             faults = "; ".join(f"{'.'.join(map(str, e['loc']))} {e['msg']}" for e in error.errors()[:3])
-            repair = [
-                ("assistant", text[:_ECHOED_CHARACTERS] or "(nothing)"),
-                ("user", f"That cannot be used: {faults}. Give the whole answer again, as JSON only."),
-            ]
+            asked = _repair(prompt, text, faults, first=repairs == 1)
         else:
-            return text
+            return text, sent
+
+
+def _repair(prompt: str, answer: str, faults: str, *, first: bool) -> Messages:
+    """An answer that has its content needs only another shape, so the prompt is not sent again."""
+    content = answer.rpartition("</think>")[2]
+    if first and "{" in content and _SHORTEST_TO_REFORMAT <= len(content) < len(prompt):
+        request = f"This answer cannot be used: {faults}. Give it again as JSON only, and add nothing to it."
+        return [("user", f"{request}\n\n{content}")]
+    return [
+        ("user", prompt),
+        ("assistant", answer[:_ECHOED_CHARACTERS] or "(nothing)"),
+        ("user", f"That cannot be used: {faults}. Give the whole answer again, as JSON only."),
+    ]
 
 
 def _parse(text: str, schema: type[Shape]) -> Shape:
-    """Reasoning, code fences and chatter around the object cost no repair."""
+    """Reasoning, fences and chatter around the object cost no repair, nor does a stray comma or quote."""
     answer = text.rpartition("</think>")[2]
     fenced = _FENCED.search(answer)
     answer = fenced[1] if fenced else answer
     braced = answer[answer.find("{") : answer.rfind("}") + 1]
-    return schema.model_validate_json(braced.encode(errors="replace"))
+    try:
+        return schema.model_validate_json(braced.encode(errors="replace"))
+    except ValidationError as error:
+        # Brackets left open mean that the answer broke off, and mending would hide what is missing.
+        is_whole = braced and all(
+            answer.count(opening) == answer.count(closing) for opening, closing in ("{}", "[]")
+        )
+        if error.errors()[0]["type"] != "json_invalid" or not is_whole:
+            raise
+        from json_repair import repair_json
+
+        try:
+            return schema.model_validate_json(repair_json(braced, skip_json_loads=True))
+        except (ValueError, RecursionError):
+            raise error from None
 
 
 def _without_titles(schema: Any) -> Any:

@@ -23,3 +23,5 @@ class ModelSettings(JobBase):
     """How many tokens the job may spend in a run and in a month."""
     model_timeout: Duration = timedelta(minutes=2)
     """How long to wait for a model's answer before trying the next."""
+    translate_all: bool = False
+    """Translate every listed headline, however many calls that takes. Otherwise an allowance is spent."""

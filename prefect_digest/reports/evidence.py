@@ -10,9 +10,9 @@ from prefect_digest.models.budget import estimate_tokens
 from prefect_digest.records import Claim, Story
 from prefect_digest.reports import plain
 from prefect_digest.reports.check.quantities import quantities
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.sentences import addresses_a_model, overlap, terms
 from prefect_digest.reports.settings import ReportSettings
+from prefect_digest.text import one_line, shorten
 
 _TOKENS_A_STORY, _TOKENS_A_FACT = 90, 65
 _SEARCHED_FOR_WORDS = 6000
@@ -29,7 +29,9 @@ class Dossier:
 
     @property
     def text(self) -> str:
-        lines = [f"Story {self.number}" + ("" if self.story.featured else " (headline only)")]
+        if not self.story.featured and list(self.evidence) == [self.headline_id]:
+            return "".join(f"{id}: {claim.text}" for id, claim in self.evidence.items())
+        lines = [f"Story {self.number}"]
         lines += [f"Told before: {self.earlier}"] if self.earlier else []
         return "\n".join(lines + [f"{id}: {claim.text}" for id, claim in self.evidence.items()])
 
@@ -40,14 +42,14 @@ class Dossier:
         return frozenset(stem(word) for text in texts for word in TOKEN.findall(text) if word.islower())
 
 
-def dossier(job: ReportSettings, number: int, story: Story) -> Dossier:
+def dossier(job: ReportSettings, number: int, story: Story, *, with_facts: bool) -> Dossier:
     """Its size is fixed by the job's `length`, however many or long the articles are."""
-    allowance = _TOKENS_A_STORY + _TOKENS_A_FACT * job.facts_per_story
+    allowance = _TOKENS_A_STORY + _TOKENS_A_FACT * (job.facts_per_story if story.featured else 1)
     earlier = shorten(one_line(story.earlier.text), 160) if story.earlier and story.featured else ""
     earlier = "" if addresses_a_model(earlier) else earlier
     allowance -= min(estimate_tokens(earlier), allowance // 3)
     headlines = [plain.quoting(item, item.title) for item in story.items[:1] if item.title.strip()]
-    sentences = _sentences(job, story) if story.featured else []
+    sentences = _sentences(job, story) if with_facts else []
     chosen: list[Claim] = []
     # The lead sentence has first call on the allowance.
     for claim in dict.fromkeys([*sentences[:1], *headlines, *sentences[1:]]):

@@ -1,7 +1,6 @@
 """The writer that uses a model. Nothing that it returns is kept unless the check passes it."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
@@ -13,11 +12,11 @@ from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.models.budget import estimate_tokens
 from prefect_digest.records import Claim, Failure, Report, Story
 from prefect_digest.reports import check, plain, prompts
-from prefect_digest.reports.evidence import Dossier, dossier
-from prefect_digest.reports.markup import one_line, shorten
-from prefect_digest.reports.sentences import is_unspaced
+from prefect_digest.reports.batches import batches, is_foreign
+from prefect_digest.reports.evidence import Dossier
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.view import LISTED_IN_MESSAGES
+from prefect_digest.text import one_line, shorten
 
 if TYPE_CHECKING:
     from prefect_digest.ledger import Ledger
@@ -25,10 +24,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 Role = Literal["headline", "fact", "conflict", "summary"]
 
-_STORIES_A_CALL = 20
-_TOKENS_A_STORY = 470
-"""For a draft and its repair together, as estimated: twelve stories stay under 6,000 with the schemas."""
-_LEAST_REPAIR_TOKENS = 900
+_TOKENS_A_STORY, _USUAL_STORIES = 490, 12
+"""For a draft and its repairs together, as estimated: twelve stories stay under 6,000."""
+_REPAIR_OVERHEAD = 330
 _LONGEST_HEADLINE = 200
 
 
@@ -40,6 +38,7 @@ class _Statement:
     """None if it cites nothing that it may."""
     text: str
     faults: list[check.Fault] = field(default_factory=list)
+    unverified: bool = False
 
     @property
     def passed(self) -> bool:
@@ -48,38 +47,43 @@ class _Statement:
     def judge(self, language: str) -> None:
         if self.evidence:
             self.faults = check.faults(self.text, self.evidence.quote, language, self.dossier.ordinary_words)
+            self.unverified = check.is_unverified(self.text, self.evidence.quote, language)
         if self.role == "headline" and len(self.text) > _LONGEST_HEADLINE:
             self.faults.append(check.Fault("form", "it is too long for a headline"))
 
     @property
+    def title(self) -> str:
+        """A headline has no quote to show, so an unverified one carries the source's own."""
+        is_headline = self.dossier.evidence.get(self.dossier.headline_id or "") is self.evidence
+        if not (self.unverified and self.evidence):
+            return self.text
+        return f"{self.text} ({self.evidence.text})" if is_headline else self.dossier.story.title
+
+    @property
     def claim(self) -> Claim | None:
         """The model's words if they passed, and otherwise the source's own."""
-        return (
-            self.evidence.model_copy(update={"text": self.text})
-            if self.evidence and self.passed
-            else self.evidence
-        )
+        if not (self.evidence and self.passed):
+            return self.evidence
+        return self.evidence.model_copy(update={"text": self.text, "unverified": self.unverified})
 
 
 def rewrite(job: ReportSettings, ledger: "Ledger", report: Report, now: datetime) -> Report:
     """The plain writer's report in a model's words, as far as a model answers and its words pass."""
     stories = list(report.stories)
-    chosen = list(_worth_writing(job, stories))
     preferences = _preferences(job, ledger)
     writers: list[str] = []
     failures: list[Failure] = []
     judged: list[_Statement] = []
-    for start in range(0, len(chosen), _STORIES_A_CALL):
-        batch = chosen[start : start + _STORIES_A_CALL]
-        dossiers = {index: dossier(job, number, stories[index]) for number, index in enumerate(batch, 1)}
+    for call, dossiers in enumerate(batches(job, report.stories)):
         usable = [each for each in dossiers.values() if each.evidence]
         if not usable:
             continue
         featured = sum(each.story.featured for each in usable)
-        with_summary = start == 0 and featured > 1 and job.layout != "alert"
-        system = prompts.for_draft(job, preferences, summary=with_summary)
+        with_summary = call == 0 and featured > 1 and job.layout != "alert"
+        system = prompts.for_draft(job, preferences, summary=with_summary, listed=featured < len(usable))
         prompt = "\n\n".join(each.text for each in usable)
-        schema, length = prompts.draft_of(len(usable)), min(8000, 2500 + 100 * job.facts_per_story * featured)
+        schema = prompts.draft_of(len(usable))
+        length = min(8000, 2500 + 100 * job.facts_per_story * featured + 80 * (len(usable) - featured))
         try:
             answer = models.consult(job, ledger, "writing", system, prompt, schema, now, answer_tokens=length)
         except models.ModelUnavailable as error:
@@ -88,15 +92,17 @@ def rewrite(job: ReportSettings, ledger: "Ledger", report: Report, now: datetime
         writers.append(answer.model)
         failures += answer.failures
         statements, comments = _read(job, answer.value, usable, with_summary)
-        allowance = max(
-            _LEAST_REPAIR_TOKENS, _TOKENS_A_STORY * featured - estimate_tokens(system + prompt) - 500
-        )
+        allowance = _TOKENS_A_STORY * max(featured, _USUAL_STORIES) - answer.prompt_tokens - _REPAIR_OVERHEAD
         _repair(job.model_copy(update={"model": [answer.model]}), ledger, statements, allowance, now)
         judged += statements
         for index, each in dossiers.items():
             own = [statement for statement in statements if statement.dossier is each]
             stories[index] = _assemble(each, own, comments.get(each.number, ""))
     passed = sum(statement.passed for statement in judged)
+    untranslated = sum(
+        not new.featured and new.title == old.title and is_foreign(job, old)
+        for new, old in zip(stories, report.stories, strict=True)
+    )
     if judged:
         outcome = f"{passed} passed, {len(judged) - passed} replaced"
         logger.info("Checked the model's statements: %s", outcome)
@@ -110,20 +116,13 @@ def rewrite(job: ReportSettings, ledger: "Ledger", report: Report, now: datetime
             "model_failures": list(dict.fromkeys(failures)),
             "claims_passed": passed,
             "claims_replaced": len(judged) - passed,
+            "untranslated": untranslated if judged else 0,
         }
     )
 
 
 def _preferences(job: JobBase, ledger: "Ledger") -> dict[str, str]:
     return Memory(job, ledger=ledger).preferences() if isinstance(job, MemorySettings) else {}
-
-
-def _worth_writing(job: ReportSettings, stories: list[Story]) -> Iterator[int]:
-    """The featured stories, and those of the listed ones in messages whose headline is in another script."""
-    unspaced = job.language.startswith(("zh", "ja", "ko"))
-    for index, story in enumerate(stories[: job.max_stories + LISTED_IN_MESSAGES]):
-        if story.featured or is_unspaced(story.title) != unspaced:
-            yield index
 
 
 def _read(
@@ -151,10 +150,13 @@ def _read(
             continue
         add("headline", owner, entry.headline)
         comments[owner.number] = ""
+        is_update = owner.story.kind == "update"
+        for fact in entry.facts[
+            : len(owner.evidence) if is_update else job.facts_per_story * owner.story.featured
+        ]:
+            add("fact", owner, fact)
         if not owner.story.featured:
             continue
-        for fact in entry.facts[: job.facts_per_story]:
-            add("fact", owner, fact)
         for side in entry.conflict[:2]:
             add("conflict", owner, side)
         comment, quotes = one_line(entry.comment), [claim.quote for claim in owner.evidence.values()]
@@ -169,10 +171,14 @@ def _read(
 def _repair(
     job: ReportSettings, ledger: "Ledger", statements: list[_Statement], allowance: int, now: datetime
 ) -> None:
-    """One more try for the statements that failed, those of the best stories first, while tokens last."""
+    """One more try for what failed, while tokens last: headlines first, then the best stories' facts."""
     tasks: dict[int, _Statement] = {}
+    shown = job.max_stories + LISTED_IN_MESSAGES
     lines = []
-    for statement in sorted(statements, key=lambda each: each.dossier.number):
+    for statement in sorted(
+        statements,
+        key=lambda each: (each.role != "headline" or each.dossier.number > shown, each.dossier.number),
+    ):
         if statement.evidence is None or statement.passed:
             continue
         form = "headline" if statement.role == "headline" else "sentence"
@@ -202,14 +208,14 @@ def _assemble(dossier: Dossier, statements: list[_Statement], comment: str) -> S
     def claims(role: Role) -> list[Claim]:
         return [claim for each in statements if each.role == role and (claim := each.claim)]
 
-    title = next((each.text for each in statements if each.role == "headline" and each.passed), story.title)
+    title = next((each.title for each in statements if each.role == "headline" and each.passed), story.title)
     sides = claims("conflict")
     sides = sides if len({side.url for side in sides}) == 2 and sides[0].text != sides[1].text else []
     headline = dossier.evidence.get(dossier.headline_id or "")
     facts = [
         fact for fact in claims("fact") if fact != headline and fact.quote not in {s.quote for s in sides}
     ]
-    if plain.is_change(story):
+    if plain.is_change(story) or (story.kind == "update" and story.new_facts):  # All of it counts as told.
         worded = {fact.quote: fact for fact in facts}
         facts = [worded.get(change.quote, change) for change in story.claims]
     else:

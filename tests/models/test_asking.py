@@ -74,6 +74,14 @@ def test_malformed_output_is_repaired(ledger, model):
     assert "title Field required" in model.prompts[2]
 
 
+def test_an_answer_in_the_wrong_shape_is_reshaped_without_the_prompt(ledger, model):
+    prompt, misshapen = "Name this long text. " * 100, {"heading": "Tides " * 50}
+    model.answers = [misshapen, misshapen, GOOD]
+    assert consult(ledger, prompt).value.title == "Tides"
+    assert [prompt in each for each in model.prompts] == [True, False, True]
+    assert misshapen["heading"] in model.prompts[1]
+
+
 def test_malformed_output_is_repaired_at_most_twice(ledger, model):
     model.answers = ['{"title": ']
     with pytest.raises(models.ModelUnavailable, match="malformed after 2 repairs"):

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.support.stories import FARES, NOW, PASSES, STORM, every_form, fares, 
 from tests.support.writer import copying, draft, said
 
 HEADLINE = said("1b", "Northport Ferries to raise fares 12%")
-FAITHFUL = "Northport Ferries is putting its standard fare up 12% from 1 April."
+FAITHFUL = "Northport Ferries will increase its standard fare 12% from 1 April."
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_it_cites_a_link_that_was_never_read_or_the_wrong_one(ledger, model, fac
     model.answers = [entry(fact), {"rewrites": []}]
     report, message = written(ledger)
     assert {claim.text for claim in report.stories[0].claims} <= {FARES, PASSES}
-    assert not any("invented" in form or "putting" in form for form in every_form(message))
+    assert not any("invented" in form or "increase" in form for form in every_form(message))
 
 
 def test_the_model_returns_fewer_stories_than_it_was_given(ledger, model):
@@ -191,6 +192,72 @@ def test_an_update_is_written_from_its_new_facts_and_what_was_told(ledger, model
     report, _ = written(ledger, [update])
     assert "Told before: Fares go up." in model.prompts[0] and FARES not in model.prompts[0]
     assert [claim.quote for claim in report.stories[0].claims] == [PASSES]
+
+
+def test_an_update_keeps_the_new_facts_that_the_model_leaves_out(ledger, model):
+    model.answers = [entry(said("1b", FAITHFUL))]
+    new = [Claim(text=text, quote=text, url="https://news.example/fares") for text in (FARES, PASSES)]
+    report, _ = written(ledger, [story(*fares().items, kind="update", new_facts=new)], length="short")
+    assert [claim.text for claim in report.stories[0].claims] == [FAITHFUL, PASSES]
+
+
+def test_a_translation_that_cannot_be_compared_is_shown_with_its_source(ledger, model):
+    title = "Stadtrat beschließt den Bau einer Schule für 18 Millionen Euro"
+    german = "Der Stadtrat hat am Montag den Bau einer neuen Schule für 18 Millionen Euro beschlossen."
+    english = "The council decided to build a school for 18 million euros"
+    model.answers = [entry(said("1b", f"{english}."), headline=said("1a", english))]
+    _, message = written(ledger, [story(item("schule", title, german))])
+    assert all(english in form and german in form and title in form for form in every_form(message))
+
+
+def translating(body):
+    return draft(body, lambda text: re.sub(r"Pier (\d+) reopen.*", r"\1号码头重新开放", text))
+
+
+def test_listed_headlines_are_translated_within_a_fixed_allowance(ledger, model):
+    model.answers = [translating]
+    for count in (30, 400, 2000):
+        report, message = written(ledger, many(count), language="zh", name=f"job-{count}")
+        left = [each for each in report.stories if each.title.isascii()]
+        assert report.untranslated == len(left) and bool(left) == (count > 30)
+        assert "Pier" not in message.text
+    assert len(model.requests) == 3 and model.prompts[1] == model.prompts[2]
+
+
+def test_translate_all_takes_as_many_calls_as_the_headlines_need(ledger, model):
+    model.answers = [translating]
+    report, _ = written(ledger, many(260), language="zh", translate_all=True)
+    assert not any(each.title.isascii() for each in report.stories) and len(model.requests) > 1
+
+
+def test_a_headline_in_another_language_of_the_same_script_is_sent_for_translation(ledger, model):
+    model.answers = [copying]
+    german = item(
+        "schule", "Stadtrat beschließt Neubau", "Der Bau ist für das Frühjahr geplant und wird teuer."
+    )
+    written(ledger, [fares(), storm(), story(german)], max_stories=1)
+    assert german.title in model.prompts[0] and storm().title not in model.prompts[0]
+
+
+def test_a_misshapen_story_or_a_stray_comma_costs_no_repair(ledger, model):
+    answer = entry(said("1b", FAITHFUL))
+    answer["stories"].append({"headline": "Storm hits the coast"})
+    model.answers = [json.dumps(answer).replace("}]", "},]")]
+    report, _ = written(ledger)
+    assert [each.claims[0].text for each in report.stories] == [FAITHFUL, STORM] and len(model.requests) == 1
+
+
+def test_tokens_do_not_grow_with_the_age_of_the_job(ledger, model):
+    model.answers = [copying]
+    sizes = []
+    for day in (1, 300):
+        text = f"Pier 4 handled {1000 + day} crates."
+        told = Earlier(text=" ".join([FARES] * 2 * day), told_at=NOW)
+        articles = [item(f"a{n}", "Pier 4 reopens", text, FARES) for n in range(day)]
+        new = [Claim(text=text, quote=text, url=articles[0].url)]
+        written(ledger, [story(*articles, kind="update", new_facts=new, earlier=told)])
+        sizes.append(len(model.prompts[-1]))
+    assert len(model.requests) == 2 and sizes[0] == sizes[1]
 
 
 def test_stated_preferences_reach_the_model(ledger, model):
