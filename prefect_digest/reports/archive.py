@@ -1,5 +1,8 @@
 """A job's folder of reports, with an index page and an Atom feed of the delivered ones."""
 
+import re
+from base64 import b64decode
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import NAMESPACE_URL, uuid5
@@ -10,7 +13,7 @@ from prefect_digest import storage
 from prefect_digest.records import Message, Record, Report
 from prefect_digest.reports import formats
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.reports.markup import CHART, one_line, shorten
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.templating import environment
 from prefect_digest.reports.view import file_stem
@@ -42,8 +45,18 @@ class _Front(Record):
 
 
 def save(job: ReportSettings, ledger: "Ledger", report: Report, message: Message) -> Path:
-    """Write the report's dated Markdown file, over any earlier version of the same report."""
-    return _write(job, ledger, f"{file_stem(job, report)}.md", message.markdown)
+    """Write the report's dated Markdown file, over any earlier version of the same report.
+
+    Charts go beside it as files, since some Markdown viewers show no `data:` image.
+    """
+    stem, numbers = file_stem(job, report), count(1)
+
+    def beside(image: re.Match[str]) -> str:
+        name = f"{stem}-{next(numbers)}.png"
+        storage.put(ledger, f"reports/{job.name}/{name}", b64decode(image["png"] + "=="))
+        return f"![{image['words']}]({name})"
+
+    return _write(job, ledger, f"{stem}.md", CHART.sub(beside, message.markdown))
 
 
 def publish(job: ReportSettings, ledger: "Ledger", report: Report, message: Message) -> Path:
@@ -58,7 +71,7 @@ def publish(job: ReportSettings, ledger: "Ledger", report: Report, message: Mess
         title=message.title,
         created=report.created,
         stories=len(report.stories),
-        headlines=[shorten(headline(story.title), 120) for story in report.stories[:3]],
+        headlines=[shorten(headline(title), 120) for title in report.headlines if title][:3],
     )
     with ledger.lock(f"archive {job.name}"):
         front = _front_with(job, ledger, entry)
@@ -127,9 +140,9 @@ def _write_feed(job: ReportSettings, ledger: "Ledger", front: _Front) -> None:
 
 
 def _body(page: Path) -> str:
-    """What `formats.to_page` was given, which holds no div of its own."""
+    """What `formats.to_page` was given."""
     html = page.read_text("utf-8") if page.exists() else ""
-    return html.partition("<div ")[2].partition(">")[2].partition("</div>")[0].strip()
+    return html.partition("<div ")[2].partition(">")[2].rpartition("</div>")[0].strip()
 
 
 def _write(job: ReportSettings, ledger: "Ledger", name: str, text: str) -> Path:

@@ -14,8 +14,12 @@ _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DEC
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LABELS = re.compile(
     r"\b(id|uid|pid|key|no|nr|num|number|code|zip|zipcode|postcode|plz|sku|ean|isbn|ref|pin|port|status|phone"
-    r"|mobile|tel|version|build|serial|year|yr|fy|month|week|period|date|timestamp|epoch)$"
-    r"|(号|码|年|年份|年度|月份|日期|邮编|电话|手机|端口|版本)$|^#$"
+    r"|mobile|tel|version|build|serial)$|(号|码|邮编|电话|手机|端口|版本)$|^#$"
+)
+# Not "revenue last year" or "orders per day".
+_PERIODS = re.compile(
+    r"^(?!.*\b(per|last|this|next|prev|previous|prior|a|by|to)\b)(\w+ )?"
+    r"(year|yr|fy|quarter|month|week|day|hour|period|date|timestamp|epoch)$|^(年|月|周|小时)$|(年份|年度|季度|月份|日期)$"
 )
 _MONEY = re.compile(
     r"\b(amount|total|revenue|sales|price|cost|profit|spend|balance|fee|tax|eur|usd|gbp|cny)\b|[额价费]|收入|成本|利润"
@@ -42,9 +46,9 @@ def is_numeric(kind: str) -> bool:
     return bool(_NUMERIC_TYPE.fullmatch(kind))
 
 
-def names_things(name: str) -> bool:
-    """Whether a column of this name holds ids, codes or years."""
-    return bool(_LABELS.search(_spaced(name)))
+def names_things(name: str, *, of_time: bool = False) -> bool:
+    """Whether a column of this name holds ids, codes or periods; with `of_time`, periods."""
+    return bool(_PERIODS.search(spaced(name)) or (not of_time and _LABELS.search(spaced(name))))
 
 
 def write_column(name: str, values: Sequence[Cell], words: Wording, kind: str = "") -> Column:
@@ -63,11 +67,13 @@ def write_column(name: str, values: Sequence[Cell], words: Wording, kind: str = 
     return Column(name, cells, not is_label and not is_mixed)
 
 
-def write_value(name: str, value: Cell, words: Wording) -> str:
-    return write_column(name, [value], words).cells[0]
+def write_amounts(name: str, values: Sequence[float], words: Wording) -> list[str]:
+    """Numbers that are known to be quantities, whatever their column is called."""
+    return write_column(f"{name} value", values, words).cells
 
 
-def _spaced(name: str) -> str:
+def spaced(name: str) -> str:
+    """A column's name as words: `netSales_EUR` is "net sales eur"."""
     return " ".join(_WORD.sub(r" \g<0> ", name).replace("_", " ").lower().split()).rstrip(" .")
 
 
@@ -108,7 +114,7 @@ def _are_labels(name: str, numbers: list[Decimal]) -> bool:
         return False
     if names_things(name):
         return True
-    if _MONEY.search(_spaced(name)) or _AMOUNTS.search(_spaced(name)):
+    if _MONEY.search(spaced(name)) or _AMOUNTS.search(spaced(name)):
         return False
     written = {f"{number:.0f}" for number in numbers}
     # With no word to go by: amounts vary in size, while serial numbers share their length and their start.
@@ -127,12 +133,12 @@ def _decimals(name: str, kind: str, numbers: set[Decimal]) -> int:
     exact = max(map(_places, numbers))
     if exact <= _MOST_DECIMALS:
         declared = _NUMERIC_TYPE.fullmatch(kind)
-        has_cents = (declared and declared["scale"] == "2") or (exact and _MONEY.search(_spaced(name)))
+        has_cents = (declared and declared["scale"] == "2") or (exact and _MONEY.search(spaced(name)))
         return max(exact, 2) if has_cents else exact
     least = 2 if max(map(abs, numbers)) >= 1 else 3
     apart = (
         decimals
-        for decimals in range(least, _MOST_DECIMALS + 1)
+        for decimals in range(least, least + 3)
         if len({_round(number, decimals) for number in numbers}) == len(numbers)
     )
     return next(apart, least)

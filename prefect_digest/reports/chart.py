@@ -1,16 +1,19 @@
-"""A review's charts, drawn with characters so that they show anywhere and load nothing."""
+"""A review's charts: a picture of its stories by day, and a grid of those that developed."""
 
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from functools import lru_cache
 from math import ceil
 
 from prefect_digest.records import Report
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import escape_markdown, shorten
+from prefect_digest.reports.markup import escape_markdown, image, shorten
+from prefect_digest.reports.plots.plot import Plot, Series, in_words
 from prefect_digest.reports.wording import Wording
 
 NEW_BLOCK, UPDATE_BLOCK = "█", "░"
+EMPTY_MARK = "·"
 WIDEST_BAR = 16
 _TIMELINE_ROWS = 8
 
@@ -63,6 +66,31 @@ def days_of(report: Report, zone: tzinfo, words: Wording) -> list[Day]:
     ]
 
 
+def chart_of(report: Report, zone: tzinfo, words: Wording) -> str:
+    """Markdown for a picture of `days_of`. Empty unless the report is a review."""
+    days = days_of(report, zone, words)
+    if not any(day.new or day.updates for day in days):
+        return ""
+    series = (
+        Series(words.say("new_stories"), tuple(day.new or None for day in days)),
+        Series(words.say("update"), tuple(day.updates or None for day in days)),
+    )
+    ticks = tuple(words.short_day(day) for day in _dates(report, zone))
+    return _drawn(
+        Plot("stacked", tuple(day.date for day in days), series, tuple(range(len(days))), ticks), words
+    )
+
+
+@lru_cache(maxsize=1)
+def _drawn(plot: Plot, words: Wording) -> str:
+    from prefect_digest.reports.plots.drawing import draw
+
+    picture = draw(plot, words)
+    return image(picture.png, in_words(plot, words)) + f"\n\n*{escape_markdown(picture.key)}*" * bool(
+        picture.key
+    )
+
+
 def timeline_of(report: Report, zone: tzinfo) -> list[Track]:
     """For the stories that were told more than once, the days on which they were."""
     tracks = []
@@ -72,5 +100,5 @@ def timeline_of(report: Report, zone: tzinfo) -> list[Track]:
             for telling in reversed(story.tellings)
         }
         title = escape_markdown(shorten(headline(story.title), 60))
-        tracks.append(Track(title, [marks.get(day, "·") for day in _dates(report, zone)]))
+        tracks.append(Track(title, [marks.get(day, EMPTY_MARK) for day in _dates(report, zone)]))
     return tracks

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from prefect_digest.records import Cell, Exhibit
-from prefect_digest.reports.cells import MISSING, Column, write_column, write_value
+from prefect_digest.reports.cells import MISSING, Column, write_amounts, write_column
 from prefect_digest.reports.markup import escape_markdown, image, passage, shorten, visible
 from prefect_digest.reports.wording import Wording
 
@@ -68,7 +68,7 @@ def view_of(exhibit: Exhibit, edition: Edition, words: Wording, today: datetime)
         title=escape_markdown(exhibit.title),
         step=escape_markdown(exhibit.step),
         text=passage(visible(exhibit.text) if edition == "approval" else exhibit.text),
-        chart=image(exhibit.image, exhibit.image_text or exhibit.title),
+        chart=image(exhibit.image, exhibit.image_text or exhibit.title) if exhibit.image else "",
         table=_table(exhibit, columns, _ROOM[edition], words) if _has_table(exhibit) else "",
         note=escape_markdown(exhibit.note),
         stale=words.say("stale", time=words.clock(since, today)) if since else "",
@@ -93,9 +93,9 @@ def by_step(exhibits: Sequence[Exhibit], views: Sequence[ExhibitView], ids: Iter
     return steps
 
 
-def number(value: Cell, words: Wording) -> str:
+def number(value: float, words: Wording) -> str:
     """For a template's own sums."""
-    return write_value("value", value, words)
+    return write_amounts("", [value], words)[0]
 
 
 def _has_table(exhibit: Exhibit) -> bool:

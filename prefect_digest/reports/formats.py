@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from prefect_digest.records import Line, Span
-from prefect_digest.reports.chart import NEW_BLOCK, UPDATE_BLOCK
+from prefect_digest.reports.chart import EMPTY_MARK, NEW_BLOCK, UPDATE_BLOCK
 from prefect_digest.reports.markup import IMAGE
 from prefect_digest.reports.templating import environment
 from prefect_digest.reports.wording import Wording
@@ -25,13 +26,15 @@ STYLES = {
     "a": "color:#1f5f8b;text-decoration:none",
     "em": "display:inline-block;font-style:normal;font-size:13px;color:#666e76",
     "blockquote": "margin:12px 0;padding:10px 14px 1px;background:#f6f4ef;border-left:3px solid #1f5f8b",
-    "code": "font-size:90%",
+    "code": "font-size:90%;font-family:Menlo,Consolas,'Liberation Mono',monospace;white-space:pre-wrap",
+    "pre": "margin:6px 0;padding:8px 10px;background:#f6f4ef;white-space:pre-wrap",
     "img": "display:block;width:100%;max-width:600px;height:auto;border:0",
     "hr": "margin:22px 0 12px;border:0;border-top:1px solid #e4e1da",
-    "table": "width:100%;margin:0 0 10px;border-collapse:collapse;font-size:14px",
-    "th": "padding:4px;border-bottom:1px solid #e4e1da;font-weight:normal;font-size:13px;color:#666e76",
-    "td": "padding:4px",
+    "table": "width:100%;margin:0 0 10px;border-collapse:collapse;font-size:14px;line-height:1.35",
+    "th": "padding:5px 6px;border-bottom:1px solid #a9adb2;font-weight:normal;font-size:13px;color:#666e76",
+    "td": "padding:5px 6px;border-bottom:1px solid #eeece6;vertical-align:top",
 }
+_UNBROKEN_CELL = 16
 _BAR_COLOURS = {NEW_BLOCK: "#1f5f8b", UPDATE_BLOCK: "#9cc3de"}
 _BAR = re.compile(f"{NEW_BLOCK}+|{UPDATE_BLOCK}+")
 _CELL = re.compile(r"(<t[dh] [^>]*>)([^<]*)")
@@ -73,6 +76,13 @@ def _solid_bar(blocks: re.Match[str]) -> str:
     return f'<span style="display:inline-block;vertical-align:middle;{size};background:{colour}"></span>'
 
 
+def _wrapping(cell: str) -> str:
+    """A date or a short name stays on one line. Longer text wraps, but is not squeezed to a word a line."""
+    if len(cell) + sum(character > "\u2e7f" for character in cell) <= _UNBROKEN_CELL:
+        return ";white-space:nowrap"
+    return ";min-width:9em;overflow-wrap:anywhere" if not cell[-1].isdigit() or " " in cell else ""
+
+
 def to_fragment(tokens: list[Token]) -> str:
     """Styled HTML for the body of a page."""
     for block in tokens:
@@ -80,7 +90,15 @@ def to_fragment(tokens: list[Token]) -> str:
             if token.nesting >= 0 and token.tag in STYLES:
                 alignment = token.attrGet("style")
                 token.attrSet("style", STYLES[token.tag] + (f";{alignment}" if alignment else ""))
+    for cell, inline in pairwise(tokens):
+        if cell.tag in ("td", "th") and cell.nesting > 0:
+            cell.attrSet("style", f"{cell.attrGet('style')}{_wrapping(inline.content)}")
     html: str = _parser().renderer.render(tokens, _parser().options, {})
+    # A wide table scrolls, and leaves the page as wide as the screen.
+    html = html.replace("<table ", '<div style="overflow-x:auto"><table ').replace(
+        "</table>", "</table></div>"
+    )
+    html = html.replace("<pre>", f'<pre style="{STYLES["pre"]}">')
     return _CELL.sub(lambda cell: cell[1] + _BAR.sub(_solid_bar, cell[2]), html)
 
 
@@ -123,7 +141,7 @@ def _row(names: list[str], cells: list[list[Span]], words: Wording) -> Line:
     spans = [*first] if is_named else [Span(text=f"{names[0]} "), *first]
     gap = words.say("colon") if is_named else " · "
     for name, cell in zip(names[1:], rest, strict=True):
-        if cell:
+        if cell and cell[0].text != EMPTY_MARK:
             spans += [Span(text=gap + ("" if name == words.say("value") else f"{name} ")), *cell]
             gap = " · "
     return Line(spans=spans, bullet=True)

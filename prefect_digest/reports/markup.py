@@ -34,6 +34,8 @@ IMAGE = re.compile(
     r"!\[(?P<words>[^\[\]\n]*+)\]\(data:image/png;base64,(?P<png>iVBORw0KGgo[A-Za-z0-9+/]++={0,2})\)"
 )
 """The only kind of image that a report holds. Escaped text cannot spell it."""
+CHART = re.compile(f"(?m)^{IMAGE.pattern}")
+"""One that opens a line. Code on an approver's page may spell an image, but never there."""
 
 
 def escape_markdown(text: str) -> str:
@@ -86,15 +88,16 @@ def code(text: str) -> str:
 
 
 def image(png: str, description: str) -> str:
-    """Markdown for a PNG in base64, which loads nothing. Empty unless it is one."""
+    """Markdown for a PNG in base64, which loads nothing. Anything else gives way to its description."""
     words = escape_markdown(description.replace("[", "(").replace("]", ")"))
     markdown = f"![{words}](data:image/png;base64,{png})"
-    return markdown if (found := IMAGE.fullmatch(markdown)) and found["png"] == png else ""
+    found = IMAGE.fullmatch(markdown)
+    return markdown if found and found["png"] == png and len(png) % 4 == 0 else words
 
 
 def without_images(markdown: str) -> str:
     """For a terminal: each chart gives way to its description."""
-    return IMAGE.sub(r"[\g<words>]", markdown)
+    return CHART.sub(r"[\g<words>]", markdown)
 
 
 def without_login(url: str) -> str:

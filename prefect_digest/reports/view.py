@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from prefect_digest.records import Claim, Item, Report, Story
 from prefect_digest.reports.actions import action_view
-from prefect_digest.reports.chart import days_of, timeline_of
+from prefect_digest.reports.chart import chart_of, days_of, timeline_of
 from prefect_digest.reports.exhibits import Edition, by_step, number, view_of
 from prefect_digest.reports.headlines import headline
 from prefect_digest.reports.markup import code, escape_markdown, link, one_line, shorten, web_address
@@ -39,6 +39,8 @@ class ItemView(_Origin):
 class ClaimView(_Origin):
     text: str
     quote: str
+    unverified: bool
+    """A translation that the check could not compare with its quote."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,10 @@ class _Viewer:
 
     def claim(self, claim: Claim) -> ClaimView:
         return ClaimView(
-            text=escape_markdown(claim.text), quote=escape_markdown(claim.quote), **self.origin(claim)
+            text=escape_markdown(claim.text),
+            quote=escape_markdown(claim.quote),
+            unverified=claim.unverified,
+            **self.origin(claim),
         )
 
     def story(self, story: Story) -> StoryView:
@@ -135,7 +140,7 @@ def file_stem(job: ReportSettings, report: Report) -> str:
     return f"{report.created.astimezone(job.zone):%Y-%m-%d-%H%M}-{safe_id}"
 
 
-def _colophon(job: ReportSettings, report: Report, words: Wording) -> str:
+def _colophon(job: ReportSettings, report: Report, words: Wording, full: bool) -> str:
     sentences = [
         words.say("model_failed", model=failure.source, error=shorten(failure.error, _LONGEST_ERROR))
         for failure in report.model_failures
@@ -146,6 +151,8 @@ def _colophon(job: ReportSettings, report: Report, words: Wording) -> str:
         sentences.append(words.say("quoted"))
     if report.claims_replaced:
         sentences.append(words.say("replaced", count=report.claims_replaced))
+    if report.untranslated and full:
+        sentences.append(words.say("untranslated", count=report.untranslated))
     sentences.append(words.say("zone", zone=job.timezone))
     return escape_markdown(words.say("space").join(sentences))
 
@@ -206,8 +213,9 @@ def variables(job: ReportSettings, report: Report, edition: Edition) -> dict[str
             }
             for failure in report.failures
         ],
-        "colophon": _colophon(job, report, words),
+        "colophon": _colophon(job, report, words, full),
         "days": days_of(report, job.zone, words),
+        "chart": chart_of(report, job.zone, words) if job.review else "",
         "timeline": timeline_of(report, job.zone),
         "full": full,
         "say": words.say,

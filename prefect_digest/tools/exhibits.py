@@ -19,8 +19,8 @@ def exhibit_of(context: Context, table: Table, title: str, rows: int = SHOWN_ROW
 
     first = []
     if table.rows and table.columns:
-        with connect(context) as connection:
-            first = connection.read_parquet(str(context.path(table.file))).limit(rows).fetchall()
+        with connect(context, {"shown": table}) as connection:
+            first = connection.execute(f"FROM shown LIMIT {rows:d}").fetchall()
     zone, words = context.job.zone, Wording(context.job.language)
     return Exhibit(
         title=title,

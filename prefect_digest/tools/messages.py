@@ -17,7 +17,7 @@ class SendMessage(Spec):
     """Its subject line. Left out: the job's title."""
 
 
-@tool(risk="external_effect", stops_itself=True)
+@tool(risk="external_effect", stops_itself=True, values=())
 def send_message(context: Context, arguments: SendMessage) -> Plan:
     """Send a message to the job's recipients."""
     from prefect_digest.reports.rendering import letter
