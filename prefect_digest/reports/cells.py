@@ -139,7 +139,7 @@ def _decimals(name: str, kind: str, numbers: set[Decimal]) -> int:
     apart = (
         decimals
         for decimals in range(least, least + 3)
-        if len({_round(number, decimals) for number in numbers}) == len(numbers)
+        if len({_rounded(number, decimals) for number in numbers}) == len(numbers)
     )
     return next(apart, least)
 

@@ -54,10 +54,9 @@ def test_a_review_tells_each_story_of_the_week_once_with_a_chart(ledger, week):
     message = render(REVIEW, report)
     assert message.title == "Harbour week · 3 Mar – 10 Mar 2027"
     assert message.markdown.index(FARES) < message.markdown.index(CORRECTED)
-    assert f"| Fri 5 Mar | {'█' * 16} | 2 |" in message.markdown
-    assert f"| Mon 8 Mar | {'░' * 8} | 1 |" in message.markdown
+    assert all("New — 5 Mar: 2. Update — 8 Mar: 1." in form for form in every_form(message))
     assert "| Ferry fare rise trimmed | · | · | ● | · | · | ○ | · | · |" in message.markdown
-    assert "width:160px" in message.html and "<img" not in message.html
+    assert message.html.count("<img ") == message.html.count('src="data:image/png;base64,') == 1
 
 
 def test_a_short_review_keeps_the_latest_word(ledger, week):
@@ -68,7 +67,7 @@ def test_a_short_review_keeps_the_latest_word(ledger, week):
 def test_a_dropped_story_leaves_the_chart(ledger, week):
     report = write_review(REVIEW, ledger, "w1", NOW)
     message = render(REVIEW, report.model_copy(update={"stories": report.stories[1:]}))
-    assert "| Mon 8 Mar |  | 0 |" in message.markdown
+    assert "![New — 5 Mar: 1.](" in message.markdown
     assert not any("Ferr" in form for form in every_form(message))
 
 
