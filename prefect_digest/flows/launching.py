@@ -7,6 +7,7 @@ from typing import Any
 from prefect import Flow, tags
 
 from prefect_digest import server
+from prefect_digest.flows.outages import server_loss_explained
 from prefect_digest.flows.states import job_tag, result_in
 from prefect_digest.jobs.job import Job
 from prefect_digest.running.results import Result
@@ -27,5 +28,5 @@ def run_here(job: Job, parameters: dict[str, Any]) -> Result:
             "Starting a temporary Prefect server. With `prefect-digest up` running, runs start faster."
         )
         server.start_temporary_server()
-    with tags(job_tag(job.name)):
+    with tags(job_tag(job.name)), server_loss_explained():
         return result_in(flow_of(job.kind)(**parameters, return_state=True))

@@ -7,10 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from prefect_digest import models, server
+from prefect_digest import models, server, storage
 from prefect_digest.delivery.channel import Channel
 from prefect_digest.delivery.dispatch import in_doubt
 from prefect_digest.errors import DigestError
+from prefect_digest.home import storage_block
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import job_files, load_job
@@ -52,6 +53,8 @@ def examine(targets: Sequence[Path]) -> Iterator[Finding]:
         f"state folder {ledger.folder}",
         f"only {free // 10**6} MB free; make room" if free < _LOW_DISK_BYTES else None,
     )
+    if block := storage_block():
+        yield _tried(f"storage block {block}", partial(storage.check, ledger))
     if url := server.configured_url():
         yield _tried(f"Prefect server {url}", server.check_reachable)
     else:
