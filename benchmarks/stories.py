@@ -6,10 +6,12 @@ python -m benchmarks.stories DATA
 import random
 import sys
 import time
+from collections import Counter
 from datetime import timedelta
 
 from benchmarks import news
 from tests.support.desk import START, Desk
+from tests.support.developments import pairs, shown
 
 
 def reported(rows):
@@ -55,6 +57,18 @@ def strays(rows, runs):
     return astray / len(rows), len(members)
 
 
+def show_developments():
+    for part in ("fitted", "held_out"):
+        cases = pairs(part)
+        with news.empty_ledger() as ledger:
+            counts = Counter(zip((case[2] for case in cases), shown(ledger, cases), strict=True))
+        developments, retellings = (
+            f"{counts[is_news, True]} of {counts[is_news, True] + counts[is_news, False]}"
+            for is_news in (True, False)
+        )
+        print(f"{part} cases shown: {developments} developments, {retellings} retellings")
+
+
 def main(data):
     not_fitted = {}
     print("| Set | Stories | F1 | Missed | Repeats | Updates | Held out: stories, F1, missed | CPU s |")
@@ -80,6 +94,7 @@ def main(data):
                 name, *small_jobs(rows)
             )
         )
+    show_developments()
     for runs in (1, 10, 60):
         share, stories = strays(news.rows_of(data, "affairs-chinese"), runs)
         print(f"affairs-chinese in {runs} runs: {share:.1%} of items astray, in {stories} stories")

@@ -36,6 +36,16 @@ class Reading:
         return [sentence for sentence in whole[:4] if sentence != self.item.title][:3]
 
     @cached_property
+    def statement(self) -> str:
+        """The opening sentence that bears out its headline, past captions, credits and the headline again."""
+        headline = set(words.terms(self.headline))
+        opening = [each for each in words.sentences(self.body[:2000])[:6] if self.item.title not in each]
+        shared = [len(headline.intersection(words.terms(each))) for each in opening]
+        return next(
+            (each for each, count in zip(opening, shared, strict=True) if 2 * count >= max(shared)), ""
+        )
+
+    @cached_property
     def figures(self) -> list[Figure]:
         return figures_in(self.headline)
 

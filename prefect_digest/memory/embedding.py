@@ -93,10 +93,15 @@ class Embedder:
         hashed = unit(np.array([_hashed(text, read.shape[1]) for text in texts]))
         return unit((np.sqrt(1 - shares) * read + np.sqrt(shares) * hashed).astype(np.float32))
 
-    def likeness(self, word: str, others: Sequence[str]) -> float:
-        """How near in meaning a word comes to the nearest of the others."""
-        vectors = self.embed([word, *others])
-        return float((vectors[1:] @ vectors[0]).max(initial=0))
+    @property
+    def reads_in_context(self) -> bool:
+        """Only for the default model is it known what the likeness of two words in context amounts to."""
+        return self.model == DEFAULT_MODEL and isinstance(self._encode, runtimes.OnnxModel)
+
+    def in_context(self, sentence: Sequence[str]) -> Vectors:
+        """A vector for each word, as the sentence uses it."""
+        assert isinstance(self._encode, runtimes.OnnxModel)
+        return self._encode.in_context(sentence)
 
     def refreshed(self, rows: Sequence[Any], text_of: Callable[[Any], str]) -> Vectors:
         """The vectors of one or more ledger rows: as stored if this model made them, else made anew."""

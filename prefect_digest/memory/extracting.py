@@ -149,14 +149,20 @@ class _Run:
         return True
 
     def _judge(self, matches: list[Match], filed: dict[str | None, list[Article]], jobs: list[str]) -> None:
-        rulings = referee.rulings(self.job, self.ledger, matches, self.now)
+        stories = {each.story or (each.nearest and each.nearest.story) for each in matches}
+        with self.ledger.reading() as connection:
+            histories = entries_of(connection, jobs, set(filter(None, stories)))
+        guesses = {
+            at: novelty.weigh(each, histories.get(each.story, []), filed[each.story], self.embedder)[1]
+            for at, each in enumerate(matches)
+            if each.story and self.job.model
+        }
+        rulings = referee.rulings(self.job, self.ledger, matches, guesses, self.now)
         for at, ruling in rulings.items():
             nearest = matches[at].nearest
             matches[at] = replace(
                 matches[at], story=nearest.story if nearest and ruling != "different" else None
             )
-        with self.ledger.reading() as connection:
-            histories = entries_of(connection, jobs, {each.story for each in matches if each.story})
         for at, each in enumerate(matches):
             if each.story is None:
                 self._take(each.articles, novelty.new_story(each), self._time_of(each))
@@ -167,8 +173,8 @@ class _Run:
                 self.stories.get(each.story),
                 filed[each.story],
                 self.job.zone,
-                self.embedder.likeness,
-                is_development=rulings.get(at) == "development",
+                self.embedder,
+                ruling=rulings.get(at),
             )
             last_news = max(article.news_at or self.now for article in filed[each.story])
             self._take(each.articles, judgement, self._time_of(each) if judgement.is_news else last_news)

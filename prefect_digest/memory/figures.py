@@ -149,6 +149,8 @@ def figures_in(sentence: str) -> list[Figure]:
     for number in _NUMBER.finditer(text):
         cased = text[max(number.start() - 45, 0) : number.start()]
         before, after = cased.lower(), text[number.end() : number.end() + 35].lower()
+        if before.endswith("covid-"):  # Outlets write it with and without its number.
+            continue
         scale, digits = number["scale"], number["digits"] or ""
         value: float | str = _value(number)
         following, written = words.terms(after)[:3], digits.replace(",", "") or f"{value:g}"

@@ -8,12 +8,15 @@ import numpy as np
 
 from prefect_digest.ledger.stories import Entry
 from prefect_digest.memory import identity, words
+from prefect_digest.memory.developments import LIKELY
+from prefect_digest.memory.embedding import Embedder
 from prefect_digest.memory.explaining import standing_of
 from prefect_digest.memory.matching import Match
 from prefect_digest.memory.outcomes import Verdict, verdict
+from prefect_digest.memory.referee import Ruling
 from prefect_digest.memory.shelf import Article
 from prefect_digest.memory.untold import distinct, quoted, with_development
-from prefect_digest.memory.updates import Fact, Known, Likeness, corrections, new_facts
+from prefect_digest.memory.updates import Fact, Guess, Known, corrections, likeliest_turn, new_facts
 from prefect_digest.records import Claim, Earlier, Item, Story
 
 _MOST_FACTS = 3
@@ -61,14 +64,32 @@ def new_story(match: Match) -> Judgement:
     return _shown(ordered, identity.article_id(ordered[0].item), reason)
 
 
-def _facts_of(article: Article, known: Known, versions: Sequence[Item], likeness: Likeness) -> list[Fact]:
-    key = identity.mark(article.item)[0]
-    earlier = next((item for item in reversed(versions) if identity.mark(item)[0] == key), None)
-    return (
-        corrections(article.reading, earlier, known)
-        if earlier
-        else new_facts(article.reading, known, likeness)
-    )
+def weigh(
+    match: Match, history: Sequence[Entry], on_file: Sequence[Article], embedder: Embedder
+) -> tuple[list[tuple[Item, Fact]], Guess | None]:
+    """The new facts that the rules find or, failing those, the likeliest development."""
+    versions = [article.item for article in on_file]
+    known = Known([item for entry in history for item in entry.story.items] or versions)
+    latest = {identity.mark(item)[0]: item for item in versions}
+    found, others = [], []
+    for article in _by_standing(match.articles):
+        if earlier := latest.get(identity.mark(article.item)[0]):
+            facts = corrections(article.reading, earlier, known)
+        else:
+            facts = new_facts(article.reading, known)
+            others.append(article.reading)
+        found += [(article.item, fact) for fact in facts]
+    return found, None if found else likeliest_turn(others, known, embedder)
+
+
+def _settled(guess: Guess | None, ruling: Ruling | None, lead: Item) -> list[tuple[Item, Fact]]:
+    """A model's ruling stands above the odds."""
+    item, sentence = (guess.item, guess.sentence) if guess else (lead, lead.title)
+    if ruling == "development":
+        return [(item, Fact(sentence, "the model judged it a development", frozenset([sentence])))]
+    if ruling is None and guess and guess.chance >= LIKELY:
+        return [(item, Fact(sentence, "it reads as a development", frozenset([sentence])))]
+    return []
 
 
 def _claims(found: Sequence[tuple[Item, Fact]]) -> list[Claim]:
@@ -97,24 +118,14 @@ def continued(
     untold: Story | None,
     on_file: Sequence[Article],
     zone: ZoneInfo,
-    likeness: Likeness,
+    embedder: Embedder,
     *,
-    is_development: bool = False,
+    ruling: Ruling | None = None,
 ) -> Judgement:
     """Judge articles on a story with this `history`, whose earlier articles are `on_file`."""
     id, ordered = match.story or "", _by_standing(match.articles)
-    versions = [article.item for article in on_file]
-    known = Known([item for entry in history for item in entry.story.items] or versions)
-    found = [
-        (article.item, fact) for article in ordered for fact in _facts_of(article, known, versions, likeness)
-    ]
-    if is_development and not found:
-        found = [
-            (
-                ordered[0].item,
-                Fact(ordered[0].item.title, "the model judged it a development", frozenset([id])),
-            )
-        ]
+    found, guess = weigh(match, history, on_file, embedder)
+    found = found or _settled(guess, ruling, ordered[0].item)
     items, standing = [article.item for article in ordered], standing_of(history, zone)
     if not found:
         if untold is None:

@@ -1,7 +1,7 @@
 """Letting the job's model settle the few closest calls between a repeat and news, in one short question."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -11,7 +11,8 @@ from prefect_digest.ledger import Ledger
 from prefect_digest.memory import profiles
 from prefect_digest.memory.matching import Match
 from prefect_digest.memory.settings import MemorySettings
-from prefect_digest.memory.shelf import Article
+from prefect_digest.memory.updates import Guess
+from prefect_digest.records import Item
 
 logger = logging.getLogger(__name__)
 
@@ -31,28 +32,41 @@ class Rulings(BaseModel):
     """One for each pair, in order."""
 
 
-def _excerpt(article: Article) -> str:
-    return " ".join(profiles.opening(profiles.gist_of(article.item), _EXCERPT_BYTES).split())
+def _excerpt(item: Item) -> str:
+    return " ".join(profiles.opening(profiles.gist_of(item), _EXCERPT_BYTES).split())
+
+
+def _closest_calls(
+    matches: Sequence[Match], guesses: Mapping[int, Guess | None]
+) -> list[tuple[int, Item, Item]]:
+    """The place, old article and new one of each. Those that might hide news come first."""
+    calls = []
+    for at, match in enumerate(matches):
+        guess = guesses.get(at)
+        chances = [match.chance, *([guess.chance] if guess else [])]
+        margins = [abs(chance - 0.4) for chance in chances if _DOUBTFUL[0] <= chance <= _DOUBTFUL[1]]
+        if match.nearest and margins and not match.kept_apart:
+            new = guess.item if guess else match.articles[0].item
+            calls.append(((match.story is None, min(margins)), (at, match.nearest.item, new)))
+    return [call for _, call in sorted(calls, key=lambda each: each[0])[:_MOST_CASES]]
 
 
 def rulings(
-    job: MemorySettings, ledger: Ledger, matches: Sequence[Match], now: datetime
+    job: MemorySettings,
+    ledger: Ledger,
+    matches: Sequence[Match],
+    guesses: Mapping[int, Guess | None],
+    now: datetime,
 ) -> dict[int, Ruling]:
     """The model's view of the most doubtful matches, by place. Empty without a model, or if it fails."""
-    doubtful = [
-        (at, match.nearest)
-        for at, match in sorted(
-            enumerate(matches), key=lambda each: (each[1].story is None, abs(each[1].chance - 0.4))
-        )
-        if match.nearest and _DOUBTFUL[0] <= match.chance <= _DOUBTFUL[1] and not match.kept_apart
-    ][:_MOST_CASES]
-    if not (job.model and doubtful):
+    doubtful = _closest_calls(matches, guesses) if job.model else []
+    if not doubtful:
         return {}
     from prefect_digest.models import ModelUnavailable, ask
 
     prompt = "\n".join(
-        f"{number}. OLD: {_excerpt(old)}\nNEW: {_excerpt(matches[at].articles[0])}"
-        for number, (at, old) in enumerate(doubtful, 1)
+        f"{number}. OLD: {_excerpt(old)}\nNEW: {_excerpt(new)}"
+        for number, (_, old, new) in enumerate(doubtful, 1)
     )
     try:
         answer = ask(job, ledger, "borderline stories", _SYSTEM, prompt, Rulings, now)
@@ -61,4 +75,4 @@ def rulings(
         return {}
     if len(answer.rulings) != len(doubtful):
         return {}
-    return {at: ruling for (at, _), ruling in zip(doubtful, answer.rulings, strict=True)}
+    return {at: ruling for (at, _, _), ruling in zip(doubtful, answer.rulings, strict=True)}

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,10 @@ from prefect_digest.errors import DigestError, MissingExtra
 
 logger = logging.getLogger(__name__)
 
+# Both libraries read these as they are imported, and ONNX Runtime starts its reporting right then.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 Vectors = NDArray[np.float32]
 Encode = Callable[[Sequence[str]], Vectors]
 
@@ -23,7 +28,7 @@ _ONNX_MODELS = {
     for name in ("all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "paraphrase-multilingual-MiniLM-L12-v2")
 }
 _ONNX_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_MOST_TOKENS = 128
+_MOST_TOKENS, _MOST_PIECES = 128, 5
 
 
 def runs_on_onnx(model: str) -> bool:
@@ -34,10 +39,9 @@ def runs_on_onnx(model: str) -> bool:
 
 
 def load(model: str) -> Encode:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if Path(model).is_absolute() and not Path(model).is_dir():
         raise DigestError(f"the embedding model's folder {model} does not exist")
-    return _load_onnx(model) if runs_on_onnx(model) else _load_library(model)
+    return OnnxModel(model) if runs_on_onnx(model) else _load_library(model)
 
 
 def _unavailable(model: str, error: Exception) -> DigestError:
@@ -55,6 +59,14 @@ def _onnx_file(model: str, name: str) -> str:
 
     cached = try_to_load_from_cache(_ONNX_MODELS[model], name)
     return cached if isinstance(cached, str) else _download(model, name)
+
+
+def is_at_hand(model: str) -> bool:
+    """Whether ONNX can load this model without a download."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = (try_to_load_from_cache(_ONNX_MODELS[model], name) for name in _ONNX_FILES)
+    return model in _ONNX_MODELS and runs_on_onnx(model) and all(isinstance(path, str) for path in cached)
 
 
 def _download(model: str, name: str) -> str:
@@ -80,33 +92,44 @@ def _tokenizer(path: str) -> Any:
     return tokenizer
 
 
-def _load_onnx(model: str) -> Encode:
-    import onnxruntime
+class OnnxModel:
+    def __init__(self, model: str) -> None:
+        import onnxruntime
 
-    weights, vocabulary = (_onnx_file(model, name) for name in _ONNX_FILES)
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    try:
-        session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        tokenizer = _tokenizer(vocabulary)
-    except Exception as error:  # noqa: BLE001 - neither library's errors have a common base
-        raise DigestError(
-            f"the embedding model cannot be loaded; delete or replace {Path(weights).parent.parent}: {error}"
-        ) from None
-    wanted = [each.name for each in session.get_inputs()]
+        weights, vocabulary = (_onnx_file(model, name) for name in _ONNX_FILES)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+            self._tokenizer = _tokenizer(vocabulary)
+        except Exception as error:  # noqa: BLE001 - neither library's errors have a common base
+            folder = Path(weights).parent.parent
+            raise DigestError(
+                f"the embedding model cannot be loaded; delete or replace {folder}: {error}"
+            ) from None
+        self._wanted = [each.name for each in self._session.get_inputs()]
 
-    def embed(tokens: list[int]) -> Any:
-        ids = np.array([[*tokens[:-1][: _MOST_TOKENS - 1], tokens[-1]]], dtype=np.int64)
+    def _read(self, tokens: list[int]) -> Any:
+        """A vector for each token."""
+        ids = np.array([tokens], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return session.run(None, {name: inputs[name] for name in wanted})[0][0].mean(axis=0)
+        return self._session.run(None, {name: inputs[name] for name in self._wanted})[0][0]
 
-    def encode(texts: Sequence[str]) -> Vectors:
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        def embed(tokens: list[int]) -> Any:
+            return self._read([*tokens[:-1][: _MOST_TOKENS - 1], tokens[-1]]).mean(axis=0)
+
         # One text a call: quantisation scales a batch as a whole, so a vector would depend on its company.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-            return np.array(list(threads.map(embed, [tokenizer.encode(text).ids for text in texts])))
+            return np.array(list(threads.map(embed, [self._tokenizer.encode(text).ids for text in texts])))
 
-    return encode
+    def in_context(self, words: Sequence[str]) -> Vectors:
+        """A vector for each of up to a hundred words, read as one sentence."""
+        start, end = self._tokenizer.encode("").ids
+        pieces = [self._tokenizer.encode(word).ids[1:-1][:_MOST_PIECES] or [end] for word in words]
+        vectors = self._read([start, *chain(*pieces), end])[1:]
+        parts = np.split(vectors, np.cumsum([len(each) for each in pieces]))[:-1]
+        return np.array([part.mean(axis=0) for part in parts])
 
 
 def _load_library(model: str) -> Encode:

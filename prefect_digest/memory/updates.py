@@ -1,31 +1,26 @@
 """Whether an article on a known story holds a new fact, and in which sentence."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
 from prefect_digest.memory import profiles, words
 from prefect_digest.memory.conflicts import Reading
+from prefect_digest.memory.developments import Comparison, chance_of_development, units_of
+from prefect_digest.memory.embedding import Embedder
 from prefect_digest.memory.events import Events, events_in
 from prefect_digest.memory.figures import Figure, figures_in, times_in
 from prefect_digest.memory.wording import pieces, substitutions
 from prefect_digest.records import Item
 
-Likeness = Callable[[str, Sequence[str]], float]
-"""How near in meaning a word comes to the nearest of some others."""
-
-_SYNONYM = 0.5
-_PAST_VERB = re.compile(
-    r"(?<!\b[Aa] )(?<!\b[Aa]n )(?<!\b[Tt]he )\b"
-    r"(?!un|announced|revealed|reported|confirmed|called|named|expected|needed|remained)[a-z]{3,}ed\b"
-)
 # Steps that no outlet would leave out of its story, so that they are news in a lead as in a headline.
 _DECISIVE = {"acquit", "arrest", "cancel", "convict", "delay", "end", "fix", "rescue", "resume", "reverse"}
 _REPLACING = re.compile(r"\b(?:instead of|in place of|succeed(?:s|ing)|replac(?:es?|ing)|appoint(?:s|ed))\b")
 _SHORT_ARTICLE_BYTES = 800
 _SAME_NAME = 0.75
+_MOST_WEIGHED = 4
 _MOST_CHARACTERS = 40_000
 _MOST_CHANGED_SENTENCES = 60
 _CORRECTION = re.compile(r"(?:correction|clarification|update|更正|更新)\s?[:：]", re.IGNORECASE)
@@ -66,16 +61,22 @@ class Known:
         return set(words.terms(self._text))
 
     @cached_property
+    def units(self) -> set[str]:
+        return units_of(self._text)
+
+    @cached_property
     def has_bodies(self) -> bool:
         return any(profiles.body(item) for item in self.items)
 
     @cached_property
-    def opening_words(self) -> list[str]:
-        openings = " ".join(f"{item.title} {profiles.body(item)[:250]}" for item in self.items[:3])
-        return sorted(set(re.findall(r"\b[a-z]{3,}\b", openings)) - words.STOP_WORDS)
+    def readings(self) -> list[Reading]:
+        return [Reading(item) for item in self.items]
 
     def has(self, sentence: str) -> bool:
         return sentence in self._text
+
+    def has_body_of(self, article: Reading) -> bool:
+        return len(article.body) > 60 and any(article.body == profiles.body(item) for item in self.items)
 
     def lacks(self, figure: Figure) -> bool:
         return figure.kind != "date" and not any(figure.agrees_with(known) for known in self.figures)
@@ -96,10 +97,9 @@ class Known:
         return figure.is_toll and any(float(toll) > float(figure.value) for toll in tolls)
 
 
-def new_facts(article: Reading, known: Known, likeness: Likeness | None = None) -> list[Fact]:
+def new_facts(article: Reading, known: Known) -> list[Fact]:
     """What another article adds in its headline and lead. Further down, outlets merely differ."""
     facts = []
-    same_body = len(article.body) > 60 and any(article.body == profiles.body(item) for item in known.items)
     revises = _REVISION.search(" ".join([article.headline, *article.lead[:1]]))
 
     def current(figures: list[Figure]) -> list[Figure]:
@@ -108,7 +108,7 @@ def new_facts(article: Reading, known: Known, likeness: Likeness | None = None) 
     for figure in current(article.figures):
         if known.changed(figure) or known.would_have_said(figure):
             facts.append(_figure_fact(_sentence_with(figure, article), figure))
-    if same_body:
+    if known.has_body_of(article):
         return facts
     is_short = len(article.body.encode(errors="replace")) <= _SHORT_ARTICLE_BYTES
     for sentence in words.sentences(article.body) if is_short else article.lead[:2]:
@@ -124,8 +124,7 @@ def new_facts(article: Reading, known: Known, likeness: Likeness | None = None) 
         )
     for step in sorted(article.events.steps_beyond(known.headline_events, known.events)):
         facts.append(Fact(_sentence_on(step, article), f"it reports a next step ({step})", frozenset([step])))
-    facts = facts or _edits_of_a_copy(article, known) or _turns_in_the_lead(article, known)
-    return _other_deeds(article, known, likeness) if likeness and not facts else facts
+    return facts or _edits_of_a_copy(article, known) or _turns_in_the_lead(article, known)
 
 
 def _turns_in_the_lead(article: Reading, known: Known) -> list[Fact]:
@@ -141,16 +140,28 @@ def _turns_in_the_lead(article: Reading, known: Known) -> list[Fact]:
     return []
 
 
-def _other_deeds(article: Reading, known: Known, likeness: Likeness) -> list[Fact]:
-    """A step that no list foresees: a verb of both headline and lead that is like nothing said before."""
-    if not (article.lead and known.has_bodies):
-        return []
-    fresh = set(words.terms(article.headline)) - known.terms
-    for verb in _PAST_VERB.findall(article.lead[0]):
-        listed = events_in(f"{verb}; {verb} out").done or known.has(words.stem(verb))
-        if words.stem(verb) in fresh and not listed and likeness(verb, known.opening_words) < _SYNONYM:
-            return [Fact(article.lead[0], f"it reports a next step ({verb})", frozenset([words.stem(verb)]))]
-    return []
+@dataclass(frozen=True)
+class Guess:
+    """A step or reversal that no rule knows."""
+
+    item: Item
+    sentence: str
+    chance: float
+
+
+def likeliest_turn(articles: Sequence[Reading], known: Known, embedder: Embedder) -> Guess | None:
+    """Of articles in which the rules find nothing, the one that reads most like a development."""
+    fresh = [(len(units_of(each.headline) - known.units), each) for each in articles]
+    guesses = [
+        Guess(
+            article.item,
+            article.statement if units_of(article.statement) - known.units else article.item.title,
+            chance_of_development(Comparison(article, known.readings, known.units), embedder, len(articles)),
+        )
+        for count, article in sorted(fresh, key=lambda each: -each[0])[:_MOST_WEIGHED]
+        if count and not known.has_body_of(article)
+    ]
+    return max(guesses, key=lambda guess: guess.chance, default=None)
 
 
 def _edits_of_a_copy(article: Reading, known: Known) -> list[Fact]:

@@ -1,25 +1,19 @@
 """Update against repeat against new story, on runs too small for statistics."""
 
-import tomllib
-from pathlib import Path
-
 import pytest
 
-from tests.support.desk import Desk, article
+from tests.support.desk import Desk
+from tests.support.developments import cases_in, parsed
 
-CASES = tomllib.loads(Path(__file__).with_name("novelty_cases.toml").read_text(encoding="utf-8"))
+CASES = cases_in("novelty")
 
 
-def cases(kind):
+def cases(kind, mark="missed"):
     missed = pytest.mark.xfail(strict=True, reason="a known limit of working without a model")
     return [
-        pytest.param(case, id=case["name"], marks=[missed] * case.get("missed", False))
+        pytest.param(case, id=case["name"], marks=[missed] * ("missed" in case or mark in case))
         for case in CASES[kind]
     ]
-
-
-def parsed(written, **fields):
-    return article(*written.split(" // "), **fields)
 
 
 @pytest.mark.parametrize("case", cases("edited"))
@@ -61,7 +55,7 @@ def test_articles_in_one_run(ledger, case):
     assert len(stories) == case["stories"], [[item.title for item in story.items] for story in stories]
 
 
-@pytest.mark.parametrize("case", cases("together"))
+@pytest.mark.parametrize("case", cases("together", "missed_one_a_run"))
 def test_the_same_articles_one_a_run(ledger, case):
     desk = Desk(ledger)
     entries = [story for written in case["articles"] for story in desk.run([parsed(written)], days=0.1)]
