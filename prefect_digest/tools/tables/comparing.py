@@ -182,7 +182,7 @@ def _last_runs_table(context: Context) -> Table | None:
     return store.describe(context, kept[0]) if kept and context.path(kept[0]).is_file() else None
 
 
-@tool(risk="read", stops_itself=True)
+@tool(risk="read", stops_itself=True, values=(*_STATES, "anomalies", "first_run"))
 def compare(context: Context, arguments: Compare) -> Output:
     """Compare a table with the last run's, or with another: rows added, removed and changed, and anomalies."""
     new = _new_table(context, arguments)

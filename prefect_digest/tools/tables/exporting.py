@@ -14,7 +14,7 @@ from prefect_digest.jobs.fields import JobPath
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.output import Output, Table
+from prefect_digest.tools.output import Output, Plan, Table
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.fields import Delimiter, Format, delimiter_of, filled_in, format_of
 from prefect_digest.tools.tables.names import counted, is_number, literal, quoted
@@ -156,7 +156,7 @@ def _chosen(context: Context, arguments: Export) -> Table:
     return aside or store.save_rows(context, [], {**table.columns, "reason": "VARCHAR"})
 
 
-@tool(risk="local_write", stops_itself=True, idempotent=True, reserved=("path",))
+@tool(risk="local_write", stops_itself=True, idempotent=True, reserved=("path",), values=("path", "written"))
 def export(context: Context, arguments: Export) -> Output:
     """Write a table to a CSV, Excel, JSON or Parquet file."""
     table, path = _chosen(context, arguments), filled_in(arguments.path)
@@ -182,3 +182,10 @@ def export(context: Context, arguments: Export) -> Output:
     return Output(
         summary=f"{counted(table.rows)} written to {path}", values={"path": str(path), "written": table.rows}
     )
+
+
+@export.plan
+def _plan(context: Context, arguments: Export) -> Plan:
+    path = filled_in(arguments.path)
+    rows = counted(_chosen(context, arguments).rows)
+    return Plan(summary=f"replace {path} with {rows}" if path.exists() else f"write {rows} to {path}")

@@ -1,22 +1,205 @@
-"""`read_table`: a file as a table."""
+"""`read_table`: a file as people save it, as a table with types. What is not certain is an error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from prefect_digest.jobs.fields import JobPath
-from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.context import Context
-from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables import store
-from prefect_digest.tools.tables.names import counted, literal
+from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError
+from prefect_digest.tools.isolation import run_apart
+from prefect_digest.tools.output import Output, Table
+from prefect_digest.tools.tables import converting, delimited, engine, layout, readings, staging, store
+from prefect_digest.tools.tables.fields import Format, filled_in, format_of
+from prefect_digest.tools.tables.names import column_named, counted, is_number
+from prefect_digest.tools.tables.readings import Column
 from prefect_digest.tools.tool import tool
 
+_SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet"}
 
-class ReadTable(Spec):
+
+class ReadTable(converting.Typing, layout.Layout, delimited.Dialect):
     path: JobPath
-    """A CSV, JSON or Parquet file."""
+    """A CSV, TSV, Excel, JSON, JSON-lines or Parquet file."""
+    format: Format | None = None
+    """Left out: by the file's ending."""
+    sheet: str | None = None
+    """The name or number of a workbook's sheet, if it has several."""
+    records: str | None = None
+    """Where a JSON file has its list of rows, such as data.orders, if it has several lists."""
 
 
-@tool(risk="read", stops_itself=True, reserved=("path",))
-def read_table(context: Context, arguments: ReadTable) -> Output:
-    """Read a file as a table."""
+def _format(path: Path, arguments: ReadTable) -> str:
+    with path.open("rb") as stream:
+        signed = _SIGNATURES.get(stream.read(4))
+    named = format_of(path)
+    # Many programs give a text file the ending .xls, so that Excel opens it.
+    return arguments.format or signed or (named if named and path.suffix.lower() != ".xls" else "csv")
+
+
+def _stage(context: Context, path: Path, arguments: ReadTable, is_workbook: bool, file: Path) -> layout.Grid:
+    grid = layout.Grid()
+    if is_workbook:
+        from prefect_digest.tools.tables import excel_reading
+
+        numbered = excel_reading.numbered_rows(path, arguments.sheet, arguments.decimal or ".", grid)
+    else:
+        numbered = delimited.numbered_rows(path, arguments, grid)
+    rows = layout.body(layout.filled_rows(numbered), arguments, grid)
+    grid.longest = staging.write_array(
+        file, (part for part in staging.batches(rows) if context.seconds_left())
+    )
+    return grid
+
+
+def _stage_workbook(context: Context, path: Path, arguments: ReadTable, file: Path) -> layout.Grid:
+    """Loading a sheet cannot be interrupted, and one that does not fit in memory ends its process."""
+    try:
+        grid: layout.Grid = run_apart(context, _stage, path, arguments, True, file)
+    except TimedOut:
+        raise
+    except CutOff:
+        raise ToolError("the sheet does not fit in memory; clear any cells far from the table") from None
+    return grid
+
+
+@contextmanager
+def _discarding(context: Context, table: Table) -> Iterator[Table]:
+    try:
+        yield table
+    finally:
+        context.path(table.file).unlink(missing_ok=True)
+
+
+def _text_cells(context: Context, grid: layout.Grid, file: Path) -> Table:
+    # ="007" is how a program keeps a spreadsheet from dropping the zeros.
+    cells = (
+        f"""nullif(if(starts_with(r[{place}], '="') AND ends_with(r[{place}], '"'), r[{place}][3:-2], r[{place}]), '')"""
+        f" AS c{place - 3}"
+        for place in range(3, len(grid.names) + 3)
+    )
+    source = staging.scan_array(file, {"r": "VARCHAR[]"}, grid.longest, records=False)
     with store.connect(context, {}) as connection:
-        table = store.save(context, connection.sql(f"FROM {literal(arguments.path)}"))
-    return Output(summary=counted(table.rows), table=table)
+        return store.save(
+            context,
+            connection.sql(f"SELECT r[1]::BIGINT AS line, r[2] AS fault, {', '.join(cells)} FROM {source}"),
+        )
+
+
+def _kinds(arguments: ReadTable, names: list[str]) -> dict[str, str]:
+    return {column_named(name, names): kind for name, kind in arguments.types.items()}
+
+
+def _from_grid(context: Context, arguments: ReadTable, grid: layout.Grid, cells: Table) -> Output:
+    with store.connect(context, {"staged": cells}) as connection:
+        places = [
+            place
+            for place, name in enumerate(grid.names)
+            if name
+            or len(arguments.columns) == len(grid.names)
+            or connection.execute(f"SELECT 1 FROM staged WHERE c{place} NOT NULL LIMIT 1").fetchall()
+        ]
+        names = grid.final_names(places, arguments.columns)
+        kinds = _kinds(arguments, names)
+        columns = [
+            Column(name, f"c{place}", kinds.get(name), grid.marks.get(place))
+            for name, place in zip(names, places, strict=True)
+        ]
+        connection.execute(
+            "CREATE TEMP VIEW cells AS FROM staged WHERE fault IS NULL;"
+            "CREATE TEMP VIEW ragged AS FROM staged WHERE fault NOT NULL"
+        )
+        totals = converting.without_totals(connection, columns, arguments)
+        read = readings.settle(connection, "data", columns, arguments, point_is_usual=grid.point_is_usual)
+        sources = {column.name: column.cell for column in columns}
+        notes = [*grid.notes, totals]
+        return converting.finish(
+            context, connection, sources, read, arguments, notes, is_ragged=bool(grid.first_bad)
+        )
+
+
+def _read_cells(context: Context, path: Path, arguments: ReadTable, *, is_workbook: bool) -> Output:
+    with store.scratch_file(context, ".json") as file:
+        grid = (
+            _stage_workbook(context, path, arguments, file)
+            if is_workbook
+            else _stage(context, path, arguments, False, file)
+        )
+        if grid.first_bad and arguments.bad_rows == "fail":
+            raise ToolError(grid.first_bad)
+        if not grid.names:
+            return Output(summary=counted(0), table=store.save_rows(context, []), values={"dropped": 0})
+        with (
+            engine.taking_turns(context, grid.rows),
+            _discarding(context, _text_cells(context, grid, file)) as cells,
+        ):
+            return _from_grid(context, arguments, grid, cells)
+
+
+def _retyped(context: Context, arguments: ReadTable, table: Table, *, find_dates: bool) -> Output:
+    """The file has types of its own. Only those change that the job names, and JSON's dates."""
+    if not table.columns:
+        return Output(summary=counted(table.rows), table=store.adopt(context, table), values={"dropped": 0})
+    grid = layout.Grid(names=[" ".join(name.split()) for name in table.columns])
+    names = grid.final_names(range(len(grid.names)), arguments.columns)
+    kinds = _kinds(arguments, names)
+    sources = {name: f"c{place}" for place, name in enumerate(names)}
+    columns = [
+        Column(
+            name,
+            readings.text_of(cell),
+            kinds.get(name),
+            "." if is_number(sql_type) else None,
+            only_dates=True,
+        )
+        for (name, cell), sql_type in zip(sources.items(), table.columns.values(), strict=True)
+        if name in kinds or (find_dates and sql_type == "VARCHAR")
+    ]
+    with engine.taking_turns(context, table.rows), store.connect(context, {"file": table}) as connection:
+        connection.execute(
+            f"CREATE TEMP VIEW data AS SELECT *, row_number() OVER () AS line FROM file AS t({', '.join(sources.values())})"
+        )
+        found = readings.settle(connection, "data", columns, arguments)
+        read = {name: reading for name, reading in found.items() if name in kinds or reading.kind != "text"}
+        sources |= {
+            name: f"{sources[name]}::VARCHAR"
+            for name, kind in kinds.items()
+            if kind == "text" and read.pop(name)
+        }
+        return converting.finish(context, connection, sources, read, arguments, [])
+
+
+def _read(context: Context, path: Path, arguments: ReadTable) -> Output:
+    kind = _format(path, arguments)
+    if kind in ("csv", "excel"):
+        return _read_cells(context, path, arguments, is_workbook=kind == "excel")
+    if kind == "parquet":
+        with store.connect(context, {}) as connection:
+            relation = connection.sql(f"FROM {store.scan(path)}")
+            with engine.taking_turns(context, len(relation)):
+                table = store.save(context, relation)
+        if not (arguments.types or arguments.columns):
+            return Output(summary=counted(table.rows), table=table, values={"dropped": 0})
+    else:
+        from prefect_digest.tools.tables import json_reading
+
+        rows = json_reading.rows(path, arguments.encoding, arguments.records, as_lines=kind == "jsonl")
+        table = store.save_rows(context, rows)
+    with _discarding(context, table):
+        return _retyped(context, arguments, table, find_dates=kind != "parquet")
+
+
+@tool(risk="read", stops_itself=True, reserved=("path",), values=("dropped",))
+def read_table(context: Context, arguments: ReadTable) -> Output:
+    """Read a CSV, Excel, JSON or Parquet file as a table."""
+    path = filled_in(arguments.path)
+    try:
+        if not path.is_file():
+            raise (ToolError if path.exists() else PassingError)(f"there is no such file in {path.parent}")
+        return _read(context, path, arguments)
+    except OSError as error:
+        raise PassingError(f"{path} cannot be read: {error.strerror}") from None
+    except TimedOut:
+        raise
+    except ToolError as error:
+        raise type(error)(f"{path.name}: {error}") from None

@@ -17,6 +17,7 @@ NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "null", "none", "nan", "nat", "nil", "-
 """What stands for a missing number or date. In a column of text these are words like any other."""
 _TRUE, _FALSE = ("true", "yes", "y", "t", "1", "是"), ("false", "no", "n", "f", "0", "否")
 _SAMPLE = 1000
+_SPACES = "' ' || chr(9) || chr(10) || chr(13) || chr(160) || chr(12288)"
 _ALIASES = {"str": "text", "string": "text", "varchar": "text", "int": "integer", "bigint": "integer"}
 _ALIASES |= {"float": "number", "double": "number", "decimal": "number", "numeric": "number"}
 _ALIASES |= {"bool": "boolean", "timestamp": "datetime", "point": ".", "dot": ".", "comma": ","}
@@ -74,6 +75,10 @@ class Column:
     """Its decimal mark, if the file's format settles that."""
     only_dates: bool = False
     """Whether the file's format would have marked a number as one."""
+
+
+def text_of(cell: str) -> str:
+    return f"nullif(trim({cell}::VARCHAR, {_SPACES}), '')"
 
 
 def _has_value(cell: str) -> str:
@@ -231,10 +236,12 @@ def settle(
     conventions: Conventions,
     *,
     point_is_usual: bool = False,
+    guess: bool = False,
 ) -> dict[str, Reading]:
     """A reading for each column of `source`, which also has a column `line`.
 
     One that could be read in two ways follows the others. `point_is_usual`: 1.234 alone is no thousand.
+    `guess`: take the first way where there is still a doubt, for a trial whose values are not kept.
     """
     readings = {column.name: Reading(column.cell, column.cell) for column in columns}
     found = []
@@ -255,7 +262,9 @@ def settle(
         agreed = {convention: way for convention, way in ways.items() if convention in shown_by_others}
         if not agreed and point_is_usual and "." in ways and all("." in shape for shape in values.shapes):
             agreed = {".": ways["."]}
-        readings[values.column.name] = _only_way(values, agreed or ways)
+        readings[values.column.name] = (
+            next(iter((agreed or ways).values())) if guess else _only_way(values, agreed or ways)
+        )
     return readings
 
 

@@ -25,9 +25,9 @@ from prefect_digest.tools.tables.names import (
     quoted,
     unused,
 )
+from prefect_digest.tools.tables.readings import text_of
 from prefect_digest.tools.tool import tool
 
-_SPACES = "' ' || chr(9) || chr(10) || chr(13) || chr(160) || chr(12288)"
 _ALREADY = {
     "text": "VARCHAR",
     "integer": r"U?(TINY|SMALL|BIG)INT|U?INTEGER|DECIMAL\(\d+, ?0\)",
@@ -116,10 +116,6 @@ class _Check(NamedTuple):
     fails: str
 
 
-def _text(cell: str) -> str:
-    return f"nullif(trim({cell}::VARCHAR, {_SPACES}), '')"
-
-
 def _comparable(written: str, name: str, sql_type: str) -> str:
     if is_number(sql_type):
         if not _is_numeral(written):
@@ -131,7 +127,7 @@ def _comparable(written: str, name: str, sql_type: str) -> str:
 def _value_checks(name: str, rule: Rule, value: str, sql_type: str) -> list[_Check]:
     checks = []
     if sql_type == "VARCHAR":
-        value = f"if({_text(value)} IS NULL, NULL, {value})"
+        value = f"if({text_of(value)} IS NULL, NULL, {value})"
     for bound, sign, word in ((rule.min, "<", "below"), (rule.max, ">", "above")):
         if bound is None or sql_type == UNTYPED:
             continue
@@ -189,7 +185,7 @@ class _Checker:
             misfit = read[name].is_misfit if name in read and read[name].kind != "text" else "false"
             if name in required:
                 self.checks.append(
-                    _Check(f"{name} is missing", f"{_text(f'v{place}')} IS NULL AND NOT {misfit}")
+                    _Check(f"{name} is missing", f"{text_of(f'v{place}')} IS NULL AND NOT {misfit}")
                 )
             if misfit != "false":
                 self.checks.append(_Check(f"{name} is not {read[name].noun}", misfit))
@@ -206,7 +202,7 @@ class _Checker:
             sql_type, cell = self.table.columns[name], f"c{self.places[name]}"
             if rule.type and not re.fullmatch(_ALREADY[rule.type], sql_type):
                 mark = "." if is_number(sql_type) else None
-                columns.append(readings.Column(name, _text(cell), rule.type, mark))
+                columns.append(readings.Column(name, text_of(cell), rule.type, mark))
         return readings.settle(self.connection, "given", columns, conventions)
 
     def find_bad_rows(self) -> dict[str, int]:
@@ -220,7 +216,7 @@ class _Checker:
             cells = [f"v{self.places[name]}" for name in key]
             self.connection.execute(
                 f"INSERT INTO bad SELECT line, [{literal(' and '.join(key) + ' seen before')}] "
-                f"FROM typed ANTI JOIN bad USING (line) WHERE coalesce({', '.join(map(_text, cells))}) NOT NULL "
+                f"FROM typed ANTI JOIN bad USING (line) WHERE coalesce({', '.join(map(text_of, cells))}) NOT NULL "
                 f"QUALIFY line > min(line) OVER (PARTITION BY {', '.join(cells)})"
             )
         query = "SELECT reason, count(*) FROM (SELECT unnest(reasons) AS reason FROM bad) GROUP BY 1 ORDER BY 2 DESC, 1"
@@ -242,7 +238,7 @@ class _Checker:
         )
 
 
-@tool(risk="read", stops_itself=True)
+@tool(risk="read", stops_itself=True, values=("kept", "dropped", "bad_share"))
 def validate(context: Context, arguments: Validate) -> Output:
     """Keep the rows of a table that meet the rules. The others are set aside, each with its reasons."""
     table = context.table(arguments.table)

@@ -1,0 +1,87 @@
+"""The rows of a workbook's sheet, as text."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+import python_calamine as calamine
+
+from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.tables.layout import Grid
+from prefect_digest.tools.tables.names import listed, shown
+
+_MOST_UNPACKED = 500 * 10**6
+
+
+def _refuse_huge(path: Path) -> None:
+    """A sheet is held in memory whole."""
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            if max((each.file_size for each in archive.infolist()), default=0) > _MOST_UNPACKED:
+                raise ToolError(f"a sheet unpacks to over {_MOST_UNPACKED // 10**6} MB; save it as CSV")
+
+
+def _sheet(workbook: calamine.CalamineWorkbook, wanted: str | None, is_ods: bool) -> calamine.CalamineSheet:
+    def load(name: str) -> calamine.CalamineSheet:
+        return workbook.get_sheet_by_name(name, load_merged_cells=not is_ods)
+
+    sheets = [each for each in workbook.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+    names = [each.name for each in sheets]
+    if wanted is not None:
+        numbered = {str(place): name for place, name in enumerate(names, 1)}
+        if name := (numbered | {name.strip().lower(): name for name in names}).get(wanted.lower()):
+            return load(name)
+        raise ToolError(f"there is no sheet {shown(wanted)}; it has {listed(names)}")
+    visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
+    filled = visible if len(visible) == 1 else [name for name in visible if load(name).height]
+    if len(filled) != 1:
+        raise ToolError(
+            f"it has the sheets {listed(filled)}; say which with `sheet`" if filled else "it is empty"
+        )
+    return load(filled[0])
+
+
+def _text(cell: Any, mark: str) -> str:
+    match cell:
+        case float():  # With the 15 digits that a spreadsheet shows.
+            return (f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e18 else f"{cell + 0:.15g}").replace(
+                ".", mark
+            )
+        case bool():
+            return str(cell).lower()
+        case calamine.CellError():
+            return cell.value
+    return str(cell)
+
+
+def numbered_rows(path: Path, wanted: str | None, mark: str, grid: Grid) -> Iterator[tuple[int, list[str]]]:
+    """Numbers are written with `mark`, the decimal mark that text in the same column is taken to have."""
+    try:
+        _refuse_huge(path)
+        with path.open("rb") as stream, calamine.load_workbook(stream) as workbook:
+            is_ods = path.suffix.lower() == ".ods"
+            sheet = _sheet(workbook, wanted, is_ods)
+    except calamine.PasswordError:
+        raise ToolError("it has a password; save it without one") from None
+    except (calamine.CalamineError, BadZipFile) as error:
+        raise ToolError(f"it is not a workbook, or is damaged: {error}") from None
+    if not sheet.start or not sheet.end:
+        return
+    # A cell that is merged over several rows holds for each of them.
+    spans = defaultdict(list)
+    for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
+        if left == right and sheet.start[1] <= left <= sheet.end[1]:
+            spans[top].append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[Any, int]] = {}
+    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+        row = row[-sheet.width :]
+        carried = {place: span for place, span in carried.items() if span[1] >= index}
+        for place, (value, _) in carried.items():
+            row[place] = value
+        carried |= {place: (row[place], bottom) for place, bottom in spans.get(index, ())}
+        grid.marks |= {
+            place: mark for place, cell in enumerate(row) if type(cell) is float and not cell.is_integer()
+        }
+        yield index + 1, [cell if type(cell) is str else _text(cell, mark) for cell in row]
