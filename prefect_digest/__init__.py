@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from prefect_digest.delivery.channel import Outcome as Outcome
     from prefect_digest.errors import DigestError as DigestError
     from prefect_digest.flows.brief import brief as brief
+    from prefect_digest.flows.composing import call_tool as call_tool
+    from prefect_digest.flows.composing import draft_report as draft_report
+    from prefect_digest.flows.composing import rows_of as rows_of
     from prefect_digest.flows.follow_up import resume_after_crash as resume_after_crash
     from prefect_digest.flows.gating import gate as gate
     from prefect_digest.flows.gating import notify as notify
@@ -39,6 +42,7 @@ _NAMES = {
     "errors": ["DigestError"],
     "flows.brief": ["brief"],
     "flows.pipeline": ["pipeline"],
+    "flows.composing": ["call_tool", "draft_report", "rows_of"],
     "flows.opening": ["open_run"],
     "flows.follow_up": ["resume_after_crash"],
     "flows.states": ["RunFailed", "state_of"],

@@ -17,13 +17,18 @@ def destination_of(resolved: Channel) -> str:
     return _hash(f"{resolved.type}\n{resolved.destination}")
 
 
+def resolve(channel: Channel) -> Channel:
+    """All that is ever sent to comes through here, which is where `prefect_digest.testing` steps in."""
+    return channel.resolved()
+
+
 def reachable(channels: Sequence[Channel]) -> tuple[dict[str, Channel], list[Failure]]:
     """Resolved channels by destination (one listed twice counts once), and those that lack a secret."""
     found: dict[str, Channel] = {}
     missing = []
     for channel in channels:
         try:
-            resolved = channel.resolved()
+            resolved = resolve(channel)
             found.setdefault(destination_of(resolved), resolved)
         except MissingSecret as error:
             missing.append(Failure(source=channel.label, error=str(error)))

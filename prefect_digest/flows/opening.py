@@ -17,9 +17,11 @@ from prefect_digest.delivery import dispatch, gate
 from prefect_digest.errors import DecisionRefused, DigestError, JobError, MissingSecret, NotFound
 from prefect_digest.flows import continuity, forms, recovery
 from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
+from prefect_digest.flows.custom import Held, continued_run, own_flow_keys
 from prefect_digest.flows.follow_up import follow_up_on, resumed_if_ledger_fails
+from prefect_digest.flows.outages import server_loss_explained
 from prefect_digest.jobs.job import Job
-from prefect_digest.jobs.loading import load_job
+from prefect_digest.jobs.loading import KINDS, load_job
 from prefect_digest.jobs.registry import claim, find_job, job_lock
 from prefect_digest.jobs.schedule import in_zone
 from prefect_digest.ledger import Ledger, drafts, jobs, open_ledger, runs
@@ -55,6 +57,9 @@ def open_run(
     `kind` is the kind that it must be. `continues` is the id of an earlier run to go on with.
     """
     flow_run = current_flow_run()
+    if not (job or kind or continues or values.keys() & {"kind", "topic", "review", *KINDS.values()}):
+        values |= own_flow_keys(values.get("name", ""))
+        continues = continued_run.get()
     link = url_for(flow_run) if flow_run.deployment_id else None
     with run_logging(), resumed_if_ledger_fails(), ExitStack() as locks:
         ledger = open_ledger()
@@ -62,7 +67,7 @@ def open_run(
             earlier = runs.of_flow_run(connection, continues or str(flow_run.id))
         if continues and not earlier:
             raise NotFound(f"there is no run '{continues}' to go on with")
-        if continues and earlier and not job:
+        if continues and earlier and not (job or values):
             claimed = find_job(ledger, earlier.job)
         else:
             claimed = _claimed(ledger, job, values, flow_run, earlier, link)
@@ -86,8 +91,10 @@ def open_run(
                 _settle_earlier_runs(run)
             elif (waiting := run.waiting) and waiting.key:
                 _take_own_answer(run, waiting)
-            yield run
-            _end(run)
+            with server_loss_explained():
+                with suppress(Held):
+                    yield run
+                _end(run)
         except Pause:
             _end(run)
             raise

@@ -32,7 +32,7 @@ _UNDO_RETRIES = 2
 @flow(
     persist_result=False,
     on_crashed=[resume_after_crash],
-    task_runner=ThreadPoolTaskRunner(max_workers=MOST_STEPS),  # type: ignore[arg-type]
+    task_runner=ThreadPoolTaskRunner(max_workers=MOST_STEPS),
 )
 def pipeline(file: FileName = "", as_of: datetime | None = None, continues: str = "") -> State[Any]:
     """Run a job's step cards, and report their result.

@@ -38,7 +38,7 @@ def load_job(file: str | Path | None = None, **values: Any) -> Job:
     written |= values
     implied = (kind for kind, key in KINDS.items() if written_value(written, key) is not None)
     kind = str(folded(written_value(written, "kind") or next(implied, "brief")))
-    if kind not in KINDS:
+    if kind not in KINDS and (path or kind != "custom"):  # That is a user's own flow, which has no file.
         raise JobError(f"{where}kind: {unknown('kind', kind, KINDS)}")
     for plugin in as_list(written_value(written, "plugins") or []):
         try:

@@ -55,6 +55,8 @@ class Pipeline(ToolJob):
             raise ValueError(f"system: {cause}")
         if step.on_failure == "diagnose" and not self.model:
             raise ValueError("on_failure: diagnose needs the job's 'model'")
+        if step.tool == "brief" and hasattr(news := step.definition.arguments, "brief_for"):
+            news.model_validate(step.arguments, context={"folder": self.folder}).brief_for(self)
         self._check_names(step, "with", expressions_in(step.arguments))
         self._check_names(step, "when", filter(None, [step.when]))
         self._check_names(step, "expect", step.expect)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from pydantic import Field
-from sqlalchemy import JSON, Column, Connection, Table, Text, select
+from sqlalchemy import JSON, Column, Connection, Table, Text, exists, select
 
 from prefect_digest.ledger.drafts import State, drafts
 from prefect_digest.ledger.schema import UtcTime, metadata
@@ -61,6 +61,12 @@ def of_job(connection: Connection, job: str) -> list[Mark]:
         .order_by(progress.c.at.desc(), progress.c.recorded.desc())
     )
     return [Mark(**row) for row in connection.execute(query).mappings()]
+
+
+def note_delivered(connection: Connection, job: str) -> None:
+    """Make marks count by themselves, as they may outlive their report's row."""
+    delivered = exists().where(drafts.c.id == progress.c.report, drafts.c.state == "delivered")
+    connection.execute(progress.update().where(progress.c.job == job, delivered).values(report=""))
 
 
 def delete(connection: Connection, marks: Iterable[Mark]) -> None:

@@ -15,11 +15,13 @@ class Watch:
     alert: Literal["started", "cleared"] | None = None
     is_change: bool = False
     """Whether `holds` is to be recorded."""
+    is_blind: bool = False
+    """Whether a failure is why it cannot tell."""
 
 
-def next_step(holds: bool | None, settled: bool, told: bool) -> Watch:
+def next_step(holds: bool, settled: bool, told: bool) -> Watch:
     """`settled` and `told` differ only after a person has rejected an alert."""
-    if holds is None or holds == settled:
+    if holds == settled:
         return Watch(holds)
     return Watch(holds, None if holds == told else "started" if holds else "cleared", is_change=True)
 
@@ -28,9 +30,10 @@ def watch(board: Board) -> Watch | None:
     """None for a job that always reports. Raises `ToolError` if the condition is at fault."""
     if board.job.send_when is None:
         return None
-    return next_step(
-        _holds(board, board.job.send_when), *(board.past.alert_held(told=it) for it in (False, True))
-    )
+    holds = _holds(board, board.job.send_when)
+    if holds is None:
+        return Watch(None, is_blind=bool(board.failures))
+    return next_step(holds, board.past.alert_held(told=False), board.past.alert_held(told=True))
 
 
 def _holds(board: Board, condition: str) -> bool | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from urllib.parse import quote
 
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -31,12 +31,28 @@ _PAST_THE_HOST = re.compile(r"(?i)(https?://[^/?#]+|\$\{\w+\}[^/?#]*)[/?]")
 _GUARD = "\ufdd0"
 
 
+def holds(annotation: Any, wanted: type, seen: tuple[type, ...] = ()) -> bool:
+    """Whether a value of this type can have one of the `wanted` type anywhere in it."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
+        return any(
+            holds(it.annotation, wanted, (*seen, annotation)) for it in annotation.model_fields.values()
+        )
+    return annotation is wanted or any(holds(each, wanted, seen) for each in get_args(annotation))
+
+
+def masked(value: Any) -> Any:
+    """Without any text that may be a typed secret. One that names a `${SECRET}` is not."""
+    return _mapped(value, lambda text: text if secrets.REFERENCE.search(text) else secrets.MASK)
+
+
 def _place_of(tool: Tool, key: str) -> Place:
     fields = tool.arguments.model_fields
-    if key_of(key) in fields and "pathlib" in repr(fields[key_of(key)].annotation):
+    if key_of(key) in fields and holds(fields[key_of(key)].annotation, Path):
         return "path"
     if key_of(key) == "url" and "connector" in fields:  # A database's.
         return "fixed"
+    if tool.name in ("web_search", "recall"):  # Their `query` is words.
+        return "text"
     return _PLACES.get(key_of(key), "text")
 
 

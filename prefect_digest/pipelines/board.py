@@ -10,11 +10,12 @@ from prefect_digest.jobs.pipeline import Pipeline
 from prefect_digest.jobs.spec import key_of, unknown
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.calls import CallEntry, Status
+from prefect_digest.ledger.progress import Mark
 from prefect_digest.pipelines import arguments
 from prefect_digest.pipelines.cards import Step
 from prefect_digest.pipelines.expressions import Name, NoValue, evaluate
 from prefect_digest.pipelines.names import OF_AN_ENTRY, Key, Meaning, meaning
-from prefect_digest.pipelines.past import Past
+from prefect_digest.pipelines.past import Past, start_of
 from prefect_digest.records import Failure
 from prefect_digest.running.calls import Call
 from prefect_digest.secrets import redact
@@ -91,7 +92,7 @@ class Board:
             shown=shown,
             position=self.graph.position[step.id],
             inputs={id: output for id in self.graph.inputs[step.id] if (output := self.output(id))},
-            previous=self.past.previous(step),
+            previous=self.past.previous(step.id, step.tool),
             timeout=step.timeout,
             retries=step.retries,
             system=step.system,
@@ -114,7 +115,7 @@ class Board:
             then = f"{step.fallback} is run instead" if step.fallback else "skipped"
             changes = {"status": "skipped", "note": f"{failed.failure}; {then}"}
         elif step.on_failure == "use_last_good":
-            good = self.past.last_good(step)
+            good = self.past.last_good(step.id, step.tool)
             if good and all(storage.exists(self.ledger, file) for file in good.output.all_files):
                 output = good.output.model_copy(update={"stale_since": good.output.stale_since or good.at})
                 changes = {
@@ -155,7 +156,7 @@ class Board:
             if meant.step is None:
                 return self._of_run(meant.value, step)
             if meant.earlier:
-                previous = self.past.previous(self.graph.steps[meant.step])
+                previous = self.past.previous(meant.step, self.graph.steps[meant.step].tool)
                 return _values(previous).get(meant.value) if previous else None
             if own and meant.step == own.key:
                 return _of_step(meant, own, own.output)
@@ -163,12 +164,14 @@ class Board:
 
         return evaluate(text, look_up, self.job.zone)
 
+    def window_mark(self, step: Step) -> Mark | None:
+        return self.past.success(step.id, step.tool) or self.past.success(start_of(step.id), step.tool)
+
     def _of_run(self, name: str, step: Step | None) -> Any:
         if name == "window.start":
-            marks = filter(None, map(self.past.success, [step] if step else self.job.steps))
-            return max((mark.at for mark in marks), default=self.now - self.job.lookback).replace(
-                microsecond=0
-            )
+            starts = filter(None, map(self.window_mark, [step] if step else self.job.steps))
+            start = max((mark.at for mark in starts), default=self.now - self.job.lookback)
+            return start.replace(microsecond=0)
         today = self.now.astimezone(self.job.zone).date()
         return {"today": today, "yesterday": today - timedelta(days=1)}.get(
             name, self.now.replace(microsecond=0)

@@ -7,10 +7,12 @@ from pydantic import (
     BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
+    SecretStr,
     ValidationError,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
     WrapValidator,
+    field_serializer,
     model_validator,
 )
 
@@ -101,6 +103,19 @@ class Step(Spec):
             if not (isinstance(written, dict) and (name := written_value(written, "id"))):
                 raise
             raise ValueError(f"step '{name}': {'; '.join(map(describe, error.errors()[:5]))}") from None
+
+    @field_serializer("arguments")
+    def _without_secrets(self, written: dict[str, Any]) -> dict[str, Any]:
+        fields = self.definition.arguments.model_fields
+        secret = {name for name, field in fields.items() if templates.holds(field.annotation, SecretStr)}
+        return {
+            key: templates.masked(value) if key_of(key) in secret else value for key, value in written.items()
+        }
+
+    @property
+    def uses_window(self) -> bool:
+        expressions = filter(None, [*templates.expressions_in(self.arguments), self.when, *self.expect])
+        return any(("window", "start") in names_in(text) for text in expressions)
 
     @property
     def definition(self) -> Tool:

@@ -37,7 +37,9 @@ class Graph:
         self.before: dict[str, set[str]] = {}
         """As `after`, and the steps before those."""
         for step in self.order:
-            self.before[step.id] = set(self.after[step.id]).union(*map(self.before.get, self.after[step.id]))
+            self.before[step.id] = set(self.after[step.id]).union(
+                *(self.before[id] for id in self.after[step.id])
+            )
         needed = {each for inputs in self.inputs.values() for each in inputs}
         self.last = [id for id in self.steps if id not in needed and not self.covers[id]]
         """The steps that nothing needs."""

@@ -1,9 +1,11 @@
 """What each name in an expression refers to. This needs no run, so it also checks the job file."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
-from prefect_digest.jobs.spec import unknown
+from prefect_digest.jobs.loading import written_value
+from prefect_digest.jobs.spec import key_of, unknown
 from prefect_digest.pipelines.cards import Step
 from prefect_digest.pipelines.expressions import Name
 from prefect_digest.pipelines.graph import Graph
@@ -13,6 +15,7 @@ Key = Literal["with", "when", "expect", "send_when"]
 OF_THE_RUN = ("now", "today", "yesterday", "window.start", "window.end")
 OF_AN_ENTRY = ("failed", "skipped", "stale", "error")
 OF_AN_OUTPUT = ("rows", "aside", "summary", "text", "cursor")
+_MAKES_COLUMNS = re.compile(r"(?i)(?<!count\()\*|\b(columns|unnest|union)\b")
 
 
 @dataclass(frozen=True)
@@ -64,4 +67,10 @@ def _given(meant: Meaning, graph: Graph) -> Meaning:
     given = step.definition.values
     if given is not None and meant.value not in (known := [*OF_AN_OUTPUT, *OF_AN_ENTRY, *given]):
         raise ValueError(f"{step.id} gives no such value: {unknown('name', meant.value, known)}")
+    if step.tool == "sql" and meant.value not in (*OF_AN_OUTPUT, *OF_AN_ENTRY) and meant.value.isidentifier():
+        query = str(written_value(step.arguments, "query"))
+        names_its_columns = re.match(r"(?i)\s*select\b", query) and not _MAKES_COLUMNS.search(query)
+        if names_its_columns and meant.value.lower() not in key_of(query):
+            known = [*OF_AN_OUTPUT, *OF_AN_ENTRY, *re.findall(r"(?i)\bas\s+(\w+)", query)]
+            raise ValueError(f"{step.id} gives no such value: {unknown('name', meant.value, known)}")
     return meant

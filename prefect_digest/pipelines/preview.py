@@ -84,7 +84,7 @@ def preview(ledger: Ledger, job: Pipeline, now: datetime, *, explain: bool = Fal
         status="failed" if board.with_status("failed") else "nothing_new",
         run_id=board.run_id,
         steps=[board.entries[step.id].to_json() for step in job.steps],
-        failures=board.failures,
+        failures=written.failures if written else board.failures,
         usage=Usage.of(timeline),
     )
     if written is None:
@@ -97,15 +97,6 @@ def preview(ledger: Ledger, job: Pipeline, now: datetime, *, explain: bool = Fal
 
 
 def _written(board: Board, plans: list[Exhibit]) -> Report | None:
-    watch = alerting.watch(board)
-    written = Report(
-        id=uuid4().hex[:10],
-        job=board.job.name,
-        created=board.now,
-        stories=[],
-        exhibits=[*(report.exhibits(board) if watch is None or watch.alert else []), *plans],
-        failures=board.failures,
-        alert=watch.alert if watch else None,
-        condition=board.job.send_when or "",
-    )
-    return written if written.exhibits or written.alert else None
+    written = report.compose(board, uuid4().hex[:10], alerting.watch(board), report.news_of(board))
+    written = written.model_copy(update={"exhibits": [*written.exhibits, *plans]})
+    return written if report.says_something(written) else None

@@ -1,11 +1,13 @@
 """What a pipeline's report shows."""
 
 import hashlib
-from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
+from prefect_digest.ledger import Ledger
+from prefect_digest.pipelines.alerting import Watch
 from prefect_digest.pipelines.board import Board
 from prefect_digest.pipelines.cards import Step
 from prefect_digest.records import Exhibit, Report
@@ -14,57 +16,96 @@ from prefect_digest.running.calls import folder_of
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.exhibits import exhibit_of
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.settings import ToolJob
+
+if TYPE_CHECKING:
+    from prefect_digest.pipelines.news import Stories
 
 
-def context_for(board: Board) -> Context:
-    """For reading outputs after their steps have ended."""
-    folder = f"{folder_of(board.run_id)}/report"
-    return Context(board.job, "report", board.now, board.ledger.folder, folder, timedelta(minutes=5))
+def context_for(job: ToolJob, ledger: Ledger, run_id: str, now: datetime) -> Context:
+    """For work on outputs that is no step's."""
+    return Context(job, "report", now, ledger.folder, f"{folder_of(run_id)}/report", job.deadline)
 
 
-def _is_shown(board: Board, step: Step) -> bool:
-    if step.show is not None:
-        return step.show
-    if board.job.layout not in BUILT_IN_TEMPLATES:
-        return True
-    if step.tool in ("send_message", "brief"):  # A message has been sent, and stories have their own place.
-        return False
-    return step.id in board.graph.last or step.definition.is_gated
+def exhibits_of(context: Context, output: Output, title: str, *, retitle: bool = True) -> list[Exhibit]:
+    if output.exhibits:
+        first, *rest = output.exhibits
+        return [first.model_copy(update={"title": title}) if retitle else first, *rest]
+    if output.table:
+        return [exhibit_of(context, output.table, title)]
+    if output.values and output.text == to_json(output.values).decode():  # A function returned named values.
+        return [
+            Exhibit(
+                title=title, columns=list(output.values), rows=[list(output.values.values())], total_rows=1
+            )
+        ]
+    return [Exhibit(title=title, text=output.text or output.summary)]
 
 
-def exhibits(board: Board) -> list[Exhibit]:
-    """In the order of the file. Rows that were set aside are shown unless their step is hidden."""
-    found: list[Exhibit] = []
+def _shown_of(board: Board, step: Step, output: Output) -> list[Exhibit]:
+    job, shown = board.job, []
+    context = context_for(job, board.ledger, board.run_id, board.now)
+    has_template = job.layout not in BUILT_IN_TEMPLATES
+    # A message has been sent already, and stories have a place of their own.
+    is_usual = step.tool not in ("send_message", "brief") and (
+        step.id in board.graph.last or step.definition.is_gated
+    )
+    if step.show or (step.show is None and (is_usual or has_template)):
+        if step.definition.risk == "read" or output.exhibits or has_template:
+            retitle = bool(step.title or (output.exhibits and output.exhibits[0].title == step.id))
+            shown = exhibits_of(context, output, step.heading, retitle=retitle)
+        else:
+            shown = [Exhibit(title=step.heading, text=output.summary)]
+    if (
+        output.aside
+        and output.aside.rows
+        and step.show is not False
+        and not any(each.rows and each.columns == list(output.aside.columns) for each in shown)
+    ):
+        words = "{}：未通过检查的行" if job.language.startswith("zh") else "{}: rows set aside"
+        shown.append(exhibit_of(context, output.aside, words.format(step.heading)))
+    ours = {"step": step.id, "stale_since": output.stale_since, "values": output.values}
+    return [each.model_copy(update=ours) for each in shown]
+
+
+def _exhibits(board: Board) -> list[Exhibit]:
+    """In the order of the file. A step that stood in for another is shown as that one."""
+    found = []
     for step in board.job.steps:
-        output = board.output(step.id)
-        is_a_stand_in = any(board.standing_in(id).key == step.id for id in board.graph.covers[step.id])
-        if output is None or (is_a_stand_in and not step.show):
-            continue
-        ours = {"step": step.id, "stale_since": output.stale_since, "values": output.values}
-        found += [each.model_copy(update=ours) for each in _exhibits_of(board, step, output)]
+        stood_in = any(board.standing_in(id).key != id for id in board.graph.covers[step.id])
+        if (output := board.output(step.id)) and (step.show or not stood_in):
+            found += _shown_of(board, step, output)
     return found
 
 
-def _exhibits_of(board: Board, step: Step, output: Output) -> Iterator[Exhibit]:
-    if _is_shown(board, step):
-        if output.exhibits:
-            first, *rest = output.exhibits
-            is_untitled = first.title in ("", step.id)
-            yield first.model_copy(update={"title": step.heading}) if step.title or is_untitled else first
-            yield from rest
-        elif output.table and (step.definition.risk == "read" or board.job.layout not in BUILT_IN_TEMPLATES):
-            yield exhibit_of(context_for(board), output.table, step.heading)
-        else:
-            yield Exhibit(title=step.heading, text=output.text or output.summary)
-    if output.aside and output.aside.rows and step.show is not False:
-        words = "{}：未通过检查的行" if board.job.language.startswith("zh") else "{}: rows set aside"
-        yield exhibit_of(context_for(board), output.aside, words.format(step.heading))
+def news_of(board: Board) -> "Stories | None":
+    """What the job's `brief` step found, if it has one that ran."""
+    for entry in board.with_status("completed"):
+        if entry.tool == "brief" and entry.output and entry.output.files:
+            from prefect_digest.pipelines.news import stories_of
+
+            return stories_of(board, entry.key, entry.output.files[0])
+    return None
 
 
-def basis_of(board: Board, report: Report) -> str:
+def compose(board: Board, report_id: str, watch: Watch | None, news: "Stories | None") -> Report:
+    """Under `send_when`, it is empty unless there is an alert."""
+    report = Report(id=report_id, job=board.job.name, created=board.now, stories=[], failures=board.failures)
+    if watch and not watch.alert:
+        return report
+    alert = {"alert": watch.alert, "condition": board.job.send_when} if watch else {}
+    report = report.model_copy(update={"exhibits": _exhibits(board), **alert})
+    return news.added_to(report) if news else report
+
+
+def says_something(report: Report) -> bool:
+    return bool(report.exhibits or report.stories or report.alert)
+
+
+def basis_of(job: ToolJob, report: Report) -> str:
     """Stands for what a report says. While an alert waits, newer figures do not replace it."""
     if report.alert:
         return report.alert
     stories = [(story.id, story.kind, [fact.text for fact in story.new_facts]) for story in report.stories]
-    look = (board.job.heading, board.job.layout, board.job.language)
+    look = (job.heading, job.layout, job.language)
     return hashlib.sha256(to_json([report.exhibits, report.failures, sorted(stories), look])).hexdigest()

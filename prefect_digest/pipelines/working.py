@@ -24,7 +24,7 @@ from prefect_digest.tools.errors import may_pass
 
 logger = logging.getLogger(__name__)
 
-Limiter = Callable[[Pipeline, str | None], AbstractContextManager[Callable[[], None] | None]]
+Limiter = Callable[..., AbstractContextManager[Callable[[], None] | None]]
 
 _QUESTION = "Approve to try it once more, and to go on without it if it fails again. Reject to end the run."
 
@@ -89,7 +89,7 @@ class Work:
             if step.definition.undoer:  # One at a time, so that they have an order to be undone in.
                 held.enter_context(self._writing)
             held.enter_context(self._slots)
-            yield held.enter_context(self._limited(self.run.job, step.system))
+            yield held.enter_context(self._limited(self.run.job, step.system, self.run.working_since))
 
     def _has_refusal(self, step: Step) -> bool:
         return step.id in self.earlier and _is_refused(self._draft(step.id))
@@ -118,7 +118,7 @@ class Work:
 
     def _fail(self, step: Step, error: Exception) -> CallEntry:
         cause = explain(error).rstrip(".")
-        logger.warning("Step %s failed: %s", step.id, cause, exc_info=may_pass(error))
+        logger.warning("Step %s failed: %s", step.id, cause)
         failed = self.board.entry(step, "failed", cause, failure=cause)
         if self._is_late():
             late = f"the job's deadline has passed: {cause}"
@@ -131,6 +131,8 @@ class Work:
             failed = failed.model_copy(update={"status": "skipped", "note": f"{cause}; skipped, as approved"})
         else:
             failed = self.board.after_failure(step, failed)
+        if step.on_failure == "diagnose":
+            failed = self._diagnosed(step, failed)
         if failed.status == "skipped" and step.id in self._calls:
             try:  # A step that the run goes on without leaves no change behind.
                 undo(self.run, self._calls[step.id])
@@ -138,6 +140,14 @@ class Work:
                 note = f"{cause}; {NOT_UNDONE}: {explain(fault)}"
                 failed = failed.model_copy(update={"status": "failed", "note": note})
         return self._keep(failed)
+
+    def _diagnosed(self, step: Step, failed: CallEntry) -> CallEntry:
+        from prefect_digest.pipelines.diagnosis import advice_on
+
+        self._stop = self._stop or _stops_the_run(failed)
+        failed = self._keep(failed)
+        with self.run.step(f"diagnose {step.id}"):
+            return failed.model_copy(update={"note": f"{failed.note}. {advice_on(self.board, step, failed)}"})
 
     def _ask(self, step: Step, failed: CallEntry) -> CallEntry:
         entry = self._keep(
