@@ -199,6 +199,8 @@ class Report(Record):
     """The model's statements that passed the check, headlines and summary included."""
     claims_replaced: int = 0
     """Those that did not, and gave way to the source's own words."""
+    claims_dropped: int = 0
+    """An agent's that rested on nothing that was read, and were left out."""
     untranslated: int = 0
     """The listed headlines that a model left in another language than the job's."""
     since: AwareDatetime | None = None

@@ -1,11 +1,13 @@
 """Finding what a claim rests on among the things that the run read, and checking it against that."""
 
 import heapq
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from textwrap import wrap
 from typing import Any
 
 from prefect_digest.agents import results
@@ -24,6 +26,7 @@ _LONGEST_PASSAGE = 600
 _CANDIDATES = 4
 _SHORTEST_QUOTE = 8
 _OWN_WORDS = 4
+_JSON_OBJECT = re.compile(r'((?:"[^"{}]{1,80}": ?)?\{[^{}]*\})')
 # They give back what a model wrote, or what another result holds.
 _NOT_SOURCES = {"read_result", "recall"}
 
@@ -37,6 +40,10 @@ class Passage:
     @cached_property
     def terms(self) -> frozenset[str]:
         return terms(self.text)
+
+    @cached_property
+    def squeezed(self) -> str:
+        return _squeezed(self.text)
 
     def claim(self, text: str) -> Claim:
         item = self.item
@@ -119,7 +126,7 @@ class Evidence:
             # Searching for some words, and then finding them, is no echo.
             is_search = step.tool in ("web_search", "scan_log", *_NOT_SOURCES) or not step.tool
             for text in () if is_search else _strings(given):
-                phrases = [text, *text.split("'")[1::2]]
+                phrases = [*_sentences(text), *text.split("'")[1::2]]
                 said = said + [_squeezed(each) for each in phrases if _is_statement(each)]
             by_key[step.key] = said
         return by_key
@@ -133,19 +140,18 @@ class Evidence:
             dated = item.model_copy(
                 update={"published": item.published or entry.at, "text": "", "summary": ""}
             )
-            for text in _sentences(f"{results.body_of(item)}\n{item.title}"):
+            for text in (*_sentences(results.body_of(item)), *_sentences(item.title)):
                 yield Passage(step.key, dated, text)
         if output.items:
             return
-        call = Item(
-            url="", title=step.name.replace("_", " ").capitalize(), outlet=step.name, published=entry.at
-        )
-        values = results.row_text(output.values) if set(output.values) != {"value"} else ""
-        for text in _sentences("\n".join([values, output.text or output.summary])):
+        call = Item(url="", title=step.heading, outlet=step.name, published=entry.at)
+        for text in _sentences(output.text or output.summary):
             yield Passage(step.key, call, text)
+        if not output.text:
+            yield from (Passage(step.key, call, text) for text in _sentences(results.row_text(output.values)))
         for row in results.rows_of(context, output):
-            if not addresses_a_model(row) and len(row) <= _LONGEST_PASSAGE:
-                yield Passage(step.key, call, one_line(row))
+            if not addresses_a_model(row):
+                yield from (Passage(step.key, call, text) for text in _pieces(one_line(row)))
 
 
 def _is_statement(text: str) -> bool:
@@ -153,12 +159,22 @@ def _is_statement(text: str) -> bool:
 
 
 def _sentences(text: str) -> Iterator[str]:
+    """In JSON each innermost object is one, so that no claim can join one's name to another's value."""
+    if text.lstrip().startswith(('{"', "{\n", "[{", "[\n")):
+        parts = (part.strip(" ,[]") for part in _JSON_OBJECT.split(one_line(text)))
+        yield from (each for part in parts if not addresses_a_model(part) for each in _pieces(part))
+        return
     for paragraph in filter(None, map(one_line, text.splitlines())):
         for sentence in words.sentences(paragraph):
             if addresses_a_model(sentence):
                 break  # The rest of the paragraph is what it wants said.
-            if len(sentence) <= _LONGEST_PASSAGE:
-                yield sentence
+            yield from _pieces(sentence)
+
+
+def _pieces(text: str) -> list[str]:
+    if len(text) > _LONGEST_PASSAGE:
+        return wrap(text[: 20 * _LONGEST_PASSAGE], _LONGEST_PASSAGE, break_on_hyphens=False)
+    return [text] if _squeezed(text) else []
 
 
 def _quoted(passages: list[Passage], quote: str) -> Iterator[Passage]:
@@ -166,7 +182,7 @@ def _quoted(passages: list[Passage], quote: str) -> Iterator[Passage]:
     wanted = _squeezed(quote)
     if len(wanted.encode()) < _SHORTEST_QUOTE:
         return
-    squeezed = [_squeezed(passage.text) for passage in passages]
+    squeezed = [passage.squeezed for passage in passages]
     for count in (1, 2, 3):
         starts = [at for at in range(len(passages)) if wanted in "".join(squeezed[at : at + count])]
         for first, *rest in (passages[at : at + count] for at in starts):

@@ -65,3 +65,4 @@ def _draft(run: Run[Agent], report: Report) -> None:
     # It goes to nobody, so it must not displace an earlier run's message that still waits.
     draft = drafting.new_draft(run, report, render(run.job, report))
     gate.add_approved(run.ledger, run.job, draft)
+    drafting.with_file(run.ledger, run.job, draft)

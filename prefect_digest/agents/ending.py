@@ -21,6 +21,7 @@ from prefect_digest.reports.markup import one_line, shorten
 
 Outcome = Literal["success", "partial", "failure", "nothing_to_report"]
 MOST_CLAIMS = 40
+_MEND = "Keep to the quote's words or leave the claim out"
 _ALSO = {"failed": "failure", "partial_success": "partial", "nothing_new": "nothing_to_report"}
 _QUIET = re.compile(
     r"(?i)^\W*(?:there is )?nothing (?:new|to report)|nothing to report\W*$|无需(?:报告|汇报)|没有需要"
@@ -94,8 +95,10 @@ def _read(given: dict[str, Any]) -> Ending:
 
 
 def _statements(text: str) -> list[Statement]:
-    lines = filter(None, (one_line(_MARKUP.sub("", line)) for line in text.splitlines()))
-    return [Statement(text=each) for line in lines for each in words.sentences(line)][:MOST_CLAIMS]
+    """Its sentences, without those that only introduce others."""
+    lines = (one_line(_MARKUP.sub("", line)) for line in text.splitlines() if not line.startswith("#"))
+    sentences = [each for line in lines if line for each in words.sentences(line)]
+    return [Statement(text=each) for each in sentences if not each.endswith((":", "："))][:MOST_CLAIMS]
 
 
 def finish(session: Session, asked: ToolCall) -> ToolMessage:
@@ -108,11 +111,13 @@ def finish(session: Session, asked: ToolCall) -> ToolMessage:
         objection = "; ".join(map(describe, error.errors()[:3]))
     else:
         is_early = len(transcript.pending) > 1 or any(step.is_read for step in this_round)
-        may_mend = transcript.spent + 2 <= session.job.max_steps and not _was_refused(session)
+        may_mend = transcript.spent + 2 <= session.job.max_steps and not _was_sent_back(session)
         objection = (
             "call finish by itself, once you have read the other results"
             if is_early
-            else _unsupported(session, ending) * may_mend
+            else _unsupported(session, ending)
+            if may_mend
+            else ""
         )
     step = Step(
         key=acting.key_for(session, FINISH),
@@ -120,6 +125,7 @@ def finish(session: Session, asked: ToolCall) -> ToolMessage:
         name=FINISH,
         status="refused" if objection else "completed",
         result=fingerprint(objection),
+        gist=_MEND if objection.endswith(_MEND) else objection,
     )
     if objection:
         session.stage.note(FINISH, f"sent back: {objection}")
@@ -129,8 +135,8 @@ def finish(session: Session, asked: ToolCall) -> ToolMessage:
     return ToolMessage("Finished.", tool_call_id=asked["id"])
 
 
-def _was_refused(session: Session) -> bool:
-    return any(step.name == FINISH for step in session.transcript.steps)
+def _was_sent_back(session: Session) -> bool:
+    return any(step.gist == _MEND for step in session.transcript.steps)
 
 
 def _unsupported(session: Session, ending: Ending) -> str:
@@ -142,10 +148,10 @@ def _unsupported(session: Session, ending: Ending) -> str:
         for number, claim in enumerate(ending.claims, 1)
         if (fault := evidence.judge(one_line(claim.text), claim.source, claim.quote).fault)
     ]
-    return f"{'; '.join(faults[:8])}. Keep to the quote's words or leave the claim out" if faults else ""
+    return f"{'; '.join(faults[:8])}. {_MEND}" if faults else ""
 
 
-def after_plain_text(session: Session) -> HumanMessage | None:
+def after_plain_text(session: Session, may_ask: bool = True) -> HumanMessage | None:
     """End the run with what the model said, or else ask once for a proper ending."""
     transcript = session.transcript
     text = transcript.last_answer.text.rpartition("</think>")[2].strip()
@@ -156,15 +162,14 @@ def after_plain_text(session: Session) -> HumanMessage | None:
     is_quiet = len(text) < 200 and _QUIET.search(text)
     ending = Ending(outcome="nothing_to_report") if is_quiet else Ending(claims=_statements(text))
     evidence = Evidence(session)
-    speaks = any(offer.tool.name == "send_message" for offer in session.offers.values())
     is_clear = (
         is_quiet
         or any(step.has_effect and step.status != "refused" for step in transcript.steps)
-        or (text and speaks and evidence.sources)
-        or any(not evidence.judge(claim.text).fault for claim in ending.claims)
+        # In a job that sends messages, it may be a message that the model forgot to send.
+        or (not session.job.speaks and any(not evidence.judge(claim.text).fault for claim in ending.claims))
     )
-    was_nudged = any(message.content == prompts.NUDGE for message in transcript.messages)
-    if is_clear or was_nudged or transcript.spent >= session.job.max_steps:
+    was_asked = any(message.content == prompts.NUDGE for message in transcript.messages)
+    if is_clear or was_asked or not may_ask or transcript.spent >= session.job.max_steps:
         transcript.end(ending.model_copy(update={"note": text}))
         return None
     nudge: HumanMessage = transcript.add(HumanMessage(prompts.NUDGE))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 FINISH, READ_RESULT = "finish", "read_result"
 # These work on the run itself, so a pipeline cannot name them.
 OWN_TOOLS = {"wait": "waking", "check_again": "waking", "run_job": "starting", READ_RESULT: "results"}
+_HEADING = ("chart", "title")
+"""It would put a model's words into a report, unchecked."""
 _REASON = {"type": "string", "description": "Why, in one sentence, for the person who approves it."}
 
 
@@ -39,8 +42,16 @@ class Offer:
         return self.entry.tool in OWN_TOOLS
 
     @property
-    def has_effect(self) -> bool:
-        return self.tool.is_gated
+    def is_for_rows(self) -> bool:
+        """Then its `table` is in a database, and is no earlier result."""
+        return "tables" in self.tool.reserved
+
+    @property
+    def may_take_a_table(self) -> bool:
+        """Only a user's function that takes the context can reach one."""
+        if self.tool.function.__module__.startswith("prefect_digest."):
+            return "table" in self.open
+        return "context" in signature(self.tool.function).parameters
 
     @cached_property
     def _schema(self) -> dict[str, Any]:
@@ -52,12 +63,14 @@ class Offer:
         return {
             name: schema | ({"enum": self.choices[name]} if name in self.choices else {})
             for name, schema in self._schema.get("properties", {}).items()
-            if name not in self.fixed and name not in self.tool.reserved
+            if name not in self.fixed
+            and name not in self.tool.reserved
+            and (self.entry.tool, name) != _HEADING
         }
 
     @property
     def definition(self) -> dict[str, Any]:
-        asks = self.has_effect or self.entry.approval == "always"
+        asks = self.tool.is_gated or self.entry.approval == "always"
         properties = self.open | ({"reason": _REASON} if asks and "reason" not in self.open else {})
         required = [name for name in self._schema.get("required", []) if name in self.open]
         description = self.entry.description or self.tool.description
@@ -171,6 +184,9 @@ def _offer(job: "Agent", entry: ToolEntry) -> Offer:
         if not fixed.get("tables"):
             raise ValueError(f"{entry.tool} needs the job's `database`, with its `tables`")
         choices["table"] = [fixed["tables"]] if isinstance(fixed["tables"], str) else fixed["tables"]
+    # Its own check comes only once the model's arguments are there.
+    if "connector" in tool.reserved and len({"url", "connector"} & fixed.keys()) != 1:
+        raise ValueError("with: give either 'url' or 'connector'")
     offer = Offer(entry.name or tool.name, tool, entry, fixed, job.folder, choices)
     offer.check_fixed()
     return offer

@@ -71,9 +71,12 @@ class Rehearsal(Stage):
         self.entries[call.key] = CallEntry(key=call.key, position=call.position, **known, **ended)
         return self.entries[call.key]
 
+    def would_make(self, call: Call) -> bool:
+        return call.tool.risk == "read" and call.approval != "always"
+
     def _attempt(self, call: Call) -> Output:
         context = call.context(self.job, self.ledger.folder, self.id, self.now)
-        if call.tool.risk == "read" and call.approval != "always":
+        if self.would_make(call):
             return call.finished(keep(context, calling.run(call.tool, context, call.arguments)))
         plan = calling.plan(call.tool, context, call.arguments)
         if plan.needless:
@@ -82,7 +85,7 @@ class Rehearsal(Stage):
         title = f"{call.key}（预览，未执行）" if is_chinese else f"{call.key} (not done in a preview)"
         given = "" if call.tool.planner else f" {call.shown}"
         self.plans += [Exhibit(title=title, step=call.key, text=redact(plan.summary + given)), *plan.exhibits]
-        return Output(summary="not done, since this is a preview; go on as if it had been")
+        return Output(summary="skipped in this preview; go on as if it had been done")
 
     def timeline(self) -> AbstractContextManager[object]:
         return trace.listening(self.events.append)

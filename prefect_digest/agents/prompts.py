@@ -22,7 +22,6 @@ GOING_ROUND = "\n[You had this result before. Do something else or finish, or th
 
 
 def rules(job: Agent) -> str:
-    speaks = any(entry.tool == "send_message" for entry in job.tools)
     return "\n".join(
         [
             "You carry out a job unattended, using only the tools given. Nobody can answer questions.",
@@ -31,7 +30,7 @@ def rules(job: Agent) -> str:
             "- A call that sends or changes something may need a person's approval, so give your reason. "
             "If it is rejected, do not try it again.",
             "- Readers get only what you send with send_message. Send nothing unless the goal calls for it."
-            if speaks
+            if job.speaks
             else "- Readers get only the claims that you give to finish, if a result supports them.",
             f"- Write for readers in the language '{job.language}'.",
             f"- End by calling finish, within {job.max_steps} calls in all. Say honestly how it went.",
@@ -73,8 +72,9 @@ def _last_runs(job: Agent, ledger: Ledger, run_id: str) -> list[str]:
     lines = []
     for past in [each for each in past_runs(ledger, job.name, _PAST_RUNS + 1) if each.run_id != run_id]:
         with ledger.reading() as connection:
-            transcript = Transcript(agent_turns.of_run(connection, past.run_id), lambda *_: None)
-            ended = (runs.get(connection, past.run_id) or runs.RunEntry.model_construct()).result or {}
+            transcript = Transcript.read_only(agent_turns.of_run(connection, past.run_id))
+            entry = runs.get(connection, past.run_id)
+        ended = (entry and entry.result) or {}
         effects = [
             f"{step.name}({step.arguments}) {step.status}" for step in transcript.steps if step.has_effect
         ]

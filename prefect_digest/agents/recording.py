@@ -47,7 +47,10 @@ class RunStage(Stage):
 
     def perform(self, call: Call) -> CallEntry:
         earlier = self.entry(call.key)
-        if earlier and earlier.status == "completed":  # The run stopped before the model was told.
+        if earlier and earlier.status in (
+            "completed",
+            "failed",
+        ):  # The run stopped before the model was told.
             return earlier
         try:
             return self.attempt(call)

@@ -14,12 +14,12 @@ from prefect_digest.jobs.spec import Spec, unknown
 from prefect_digest.records import Item
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.output import Output
+from prefect_digest.tools.output import Output, Table
 
 if TYPE_CHECKING:
     from prefect_digest.agents.session import Session
 
-SHOWN = 4000
+SHOWN = 6400
 """Characters of one result."""
 _LARGEST_IN_LEDGER = 8000
 _WHOLE = ".whole.json"
@@ -68,21 +68,31 @@ def body_of(item: Item) -> str:
 
 
 def lines_of(context: Context, output: Output) -> Iterator[str]:
-    """All that a whole output says, past its summary. Rows are read only as they are asked for."""
+    """What a whole output says to a model, past its summary. Rows are read only as they are asked for."""
     if output.text:
         yield output.text
-    elif output.values and not output.items:
+    elif output.items:
+        yield from _lines_of_items(output)
+    elif output.values:
         yield json.dumps(output.values, ensure_ascii=False)
-    for item in output.items:
-        if item.url not in output.text and item.title not in output.text:
-            date = f" {item.published:%Y-%m-%d}" if item.published else ""
-            yield f"{item.title} <{item.url}>{date}"
-        if (body := body_of(item)) not in output.text:
-            yield body
     if table := output.table:
         columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
-        yield f"A table of {table.rows:,} rows ({columns}):"
-        yield from rows_of(context, output)
+        yield f"Table, {table.rows:,} in all ({columns}):"
+        yield from () if output.items else rows_of(context, output)
+
+
+def _lines_of_items(output: Output) -> Iterator[str]:
+    for item in output.items:
+        yield f"{item.title} <{item.url}>" + (f" {item.published:%Y-%m-%d}" if item.published else "")
+        yield body_of(item)
+
+
+def hash_of_rows(context: Context, table: Table) -> object:
+    """The same for the same rows, in any order."""
+    from prefect_digest.tools.tables.store import connect
+
+    with connect(context, {"hashed_rows": table}) as connection:
+        return connection.execute("SELECT sum(hash(hashed_rows)::HUGEINT) FROM hashed_rows").fetchone()
 
 
 def excerpt(lines: Iterator[str], start: int = 0) -> tuple[str, bool]:
@@ -94,10 +104,6 @@ def excerpt(lines: Iterator[str], start: int = 0) -> tuple[str, bool]:
         if len(kept) > SHOWN + 1:
             return kept[:SHOWN], True
     return kept.rstrip("\n"), False
-
-
-def how_to_go_on(key: str, start: int) -> str:
-    return f'\n[There is more: read_result(id="{key}", start={start + SHOWN}), or search it with `find`.]'
 
 
 class ReadResult(Spec):
@@ -117,8 +123,10 @@ def read_result(session: "Session", context: Context, arguments: ReadResult) -> 
     if output is None:
         known = [step.key for step in session.transcript.steps if step.status == "completed"]
         raise ToolError(unknown("id", key, known[-20:]) if known else "there is no result yet")
-    lines = lines_of(context, whole(context, output))
-    found = _places(lines, arguments.find, context) if arguments.find else lines
+    output = whole(context, output)
+    found = lines_of(context, output)
+    if arguments.find:  # A tool's text may be only the start of what it read.
+        found = _places(_lines_of_items(output) if output.items else found, arguments.find, context)
     text, has_more = excerpt(found, arguments.start)
     more = f"; there is more from start={arguments.start + SHOWN}" if has_more else ""
     return Output(summary=f"from {key}{more}" if text else f"nothing there in {key}", text=text)

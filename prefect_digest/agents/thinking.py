@@ -82,7 +82,10 @@ class JobModels(AgentMiddleware[Any, Any]):
 def _may_pass(error: DigestError) -> bool:
     if not isinstance(error, CallFailed):
         return False
-    return error.status in (408, 409, 429) or (error.status or 0) >= 500 or "reached" in str(error)
+    if error.status:
+        return error.status in (408, 409, 429) or error.status >= 500
+    # LangChain cannot even hold some malformed calls, so the model can only be asked again.
+    return "could not be reached" in str(error) or "ValidationError" in str(error)
 
 
 def prompt_tokens(request: ModelRequest[Any]) -> int:

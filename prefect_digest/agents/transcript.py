@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 from langchain_core.messages import (
@@ -48,9 +49,13 @@ class Step(Record):
     gist: str = ""
     figures: list[str] = []
 
-    @property
+    @cached_property
     def call(self) -> str:
         return identity(self.name, self.arguments)
+
+    @property
+    def heading(self) -> str:
+        return self.name.replace("_", " ").capitalize()
 
     @property
     def is_wait(self) -> bool:
@@ -81,6 +86,10 @@ class Transcript:
         self._ids: set[str | None] = {None, ""}
         for message in messages_from_dict(stored):
             self._note(message)
+
+    @classmethod
+    def read_only(cls, stored: list[dict[str, Any]]) -> "Transcript":
+        return cls(stored, lambda number, message: None)
 
     def add(self, message: BaseMessage) -> Any:
         """Record a message. Returns it as a resumed run would find it."""

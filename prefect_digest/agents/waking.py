@@ -60,7 +60,7 @@ def wait(session: "Session", context: Context, arguments: Wait) -> Output:
     until, remark = _within_bounds(session, context.now + arguments.duration, context.now)
     flow_run = stage.wake(until, context.step, anew=False)
     return Output(
-        summary=f"a wait until {session.local(until)}{remark}",
+        summary=f"until {session.local(until)}{remark}",
         values={"wakeups": wakeups, "until": until.isoformat(), "flow_run": flow_run},
     )
 

@@ -17,9 +17,13 @@ from prefect_digest.agents.session import Halt, Session
 from prefect_digest.agents.stage import Stage
 from prefect_digest.agents.thinking import Handler, JobModels
 from prefect_digest.agents.transcript import call_at
+from prefect_digest.errors import MissingSecret
+from prefect_digest.jobs.agent import Agent
 from prefect_digest.jobs.fields import format_duration
+from prefect_digest.jobs.spec import resolve
 from prefect_digest.models import ModelUnavailable
 from prefect_digest.models.budget import OverBudget
+from prefect_digest.models.endpoints import locate
 
 
 class _Recorded(AgentMiddleware[Any, Any]):
@@ -77,7 +81,11 @@ def _check_limits(session: Session) -> None:
     if session.transcript.spent >= job.max_steps:
         raise LimitReached(f"it used all of its max_steps ({job.max_steps}) without finishing")
     if session.stage.seconds_left() <= 0:
-        raise LimitReached(f"it passed its deadline of {format_duration(job.deadline)}")
+        raise LimitReached(_too_late(job))
+
+
+def _too_late(job: Agent) -> str:
+    return f"it passed its deadline of {format_duration(job.deadline)}"
 
 
 def work(stage: Stage, why: str, woken_by: str = "") -> Session:
@@ -86,6 +94,7 @@ def work(stage: Stage, why: str, woken_by: str = "") -> Session:
     job, transcript = stage.job, session.transcript
     if transcript.ending:
         return session
+    _check_secrets(session)
     if not transcript.messages:
         why = prompts.woken_by(job, call) if (call := call_at(stage.ledger, woken_by)) else why
         opening = prompts.opening(job, stage.ledger, stage.id, stage.clock(), why)
@@ -103,9 +112,29 @@ def work(stage: Stage, why: str, woken_by: str = "") -> Session:
     except (LimitReached, OverBudget) as limit:
         session.halt = Halt("limit", str(limit))
     except ModelUnavailable as error:
-        is_late = stage.seconds_left() <= 0
-        late = f"it passed its deadline of {format_duration(job.deadline)}"
-        session.halt = Halt("limit", late) if is_late else Halt("model", f"no model answered. {error}")
+        if stage.seconds_left() <= 0:
+            session.halt = Halt("limit", _too_late(job))
+        elif transcript.messages[-1].content == prompts.NUDGE:  # It had already said its piece.
+            ending.after_plain_text(session, may_ask=False)
+        else:
+            session.halt = Halt("model", f"no model answered. {error}")
     else:
         session.model_failures = list(models.failures.values())
     return session
+
+
+def _check_secrets(session: Session) -> None:
+    """Raises `MissingSecret` now, and not half way through, or after an approval has been used up.
+
+    From here on they are known, and so are kept out of whatever is recorded.
+    """
+    for offer in session.offers.values():
+        resolve(offer.fixed)
+    missing = []
+    for name in session.job.model:
+        try:
+            locate(name)
+        except MissingSecret as error:
+            missing.append(error)
+    if len(missing) == len(session.job.model):
+        raise missing[0]

@@ -41,8 +41,9 @@ def history(job: str | None, limit: int, as_json: bool) -> None:
 
 @click.command()
 @click.argument("run")
+@click.option("--replay", is_flag=True, help="Make an agent's reads again, and show which results differ.")
 @json_option
-def trace(run: str, as_json: bool) -> None:
+def trace(run: str, replay: bool, as_json: bool) -> None:
     """Show one run's timeline.
 
     RUN is a run's id, the start of one, or a report's id.
@@ -51,6 +52,9 @@ def trace(run: str, as_json: bool) -> None:
     from prefect_digest.running.history import timeline_of
 
     entry, events = timeline_of(open_ledger(), run)
+    if replay:
+        _replay(entry.job, entry.run_id, as_json)
+        return
     if as_json:
         timeline = [asdict(event) | {"at": event.at.isoformat()} for event in events]
         echo_json(entry.model_dump(mode="json") | {"events": timeline})
@@ -58,6 +62,20 @@ def trace(run: str, as_json: bool) -> None:
     click.echo(printable(f"Run {entry.run_id} of {entry.job}, {local_time(entry.started)}: {entry.summary}"))
     for event in events:
         click.echo(printable(_line(event)))
+
+
+def _replay(job: str, run_id: str, as_json: bool) -> None:
+    from prefect_digest.agents.replay import replay
+    from prefect_digest.ledger import open_ledger
+
+    steps = replay(open_ledger(), job, run_id)
+    if as_json:
+        echo_json({"run_id": run_id, "job": job, "steps": [step.model_dump() for step in steps]})
+        return
+    for step in steps:
+        click.echo(printable("\n         ".join([f"{step.result:<7}  {step.id}", *step.detail])))
+    made = [step.result for step in steps if step.result != "not run"]
+    click.echo(f"Made {len(made)} of {len(steps)} calls again. Results that differ: {made.count('differs')}.")
 
 
 def _line(event: "Event") -> str:

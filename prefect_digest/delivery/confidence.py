@@ -24,7 +24,7 @@ def confidence_of(report: Report, sources: Sequence[str]) -> Confidence:
         return Confidence(value=1, reasons=["this is the exact call"])
     if not report.stories:
         return _of_data(report)
-    written = report.claims_passed + report.claims_replaced
+    written = report.claims_passed + report.claims_replaced + report.claims_dropped
     checked = report.claims_passed / written if written else 1.0
     failed = len({failure.source for failure in report.failures} & set(sources))
     answered = 1 - failed / len(sources) if sources else 1.0

@@ -45,6 +45,11 @@ class Agent(ToolJob):
         self.offers()
         return self
 
+    @property
+    def speaks(self) -> bool:
+        """Whether readers get its messages, and not its report."""
+        return any(entry.tool == "send_message" for entry in self.tools)
+
     def offers(self) -> dict[str, Offer]:
         """Its tools, by the names that the model knows."""
         return offers_of(self)

@@ -30,4 +30,12 @@ class TimedOut(CutOff):
 
 def may_pass(error: BaseException) -> bool:
     """Whether to retry. Our own errors say so; of a user's, nothing is known, so they get the chance."""
-    return bool(getattr(error, "may_pass", not isinstance(error, DigestError)))
+    return bool(getattr(error, "may_pass", not isinstance(error, DigestError) and not _is_denied(error)))
+
+
+def _is_denied(error: BaseException) -> bool:
+    """HTTP 401 or 403, wherever httpx, requests, aiohttp or urllib put it."""
+    holders = (error, getattr(error, "response", None))
+    return any(
+        getattr(each, name, None) in (401, 403) for each in holders for name in ("status_code", "status")
+    )

@@ -27,6 +27,32 @@ def page(*paragraphs, title="Status"):
     return f"<html><head><title>{title}</title></head><body><article>{body}</article></body></html>"
 
 
+# Tools that run in this process and note each call, for a job's `plugin`.
+SHOP = """
+from pathlib import Path
+from prefect_digest.tools.errors import ToolError
+
+def noted(name, *arguments):
+    with Path(__file__).with_name("calls.log").open("a", encoding="utf-8") as log:
+        print(name, *arguments, file=log)
+
+@tool(risk="read", stops_itself=True)
+def stock(item: str) -> str:
+    "How many of an item are in stock."
+    noted("stock", item)
+    if item == "unknown":
+        raise ToolError("there is no such item")
+    return f"The warehouse holds {sum(item.encode()) * 7} units of {item}."
+
+@tool(risk="external_effect", stops_itself=True)
+def order(item: str, count: int = 1) -> None:
+    "Order more of an item."
+    if item == "unknown":
+        raise ToolError("the supplier has no such item")
+    noted("order", item, count)
+"""
+
+
 class Project:
     def __init__(self, web, folder, monkeypatch=None):
         self.web, self.folder = web, folder
@@ -53,6 +79,17 @@ class Project:
         file.write_text(json.dumps(job, ensure_ascii=False), "utf-8")
         self.model.answers = list(answers) or self.model.answers
         return file
+
+    def shop(self, *answers, **keys):
+        """A job with the tools of `SHOP`."""
+        return self.job(
+            *answers, **{"plugin": SHOP, "tools": ["stock", "order"], "goal": "Keep stock."} | keys
+        )
+
+    def calls(self, tool=""):
+        log = self.folder / "calls.log"
+        lines = log.read_text("utf-8").splitlines() if log.exists() else []
+        return [line for line in lines if line.startswith(tool)]
 
     @property
     def sent(self):
