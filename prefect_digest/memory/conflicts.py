@@ -66,6 +66,10 @@ class Reading:
         return words.normal(f"{self.headline}\n{self.body[:4000]}").lower()
 
     @cached_property
+    def is_chinese(self) -> bool:
+        return words.unspaced_share(self.text[:800]) > 0.4
+
+    @cached_property
     def terms(self) -> set[str]:
         return set(words.terms(self.text))
 

@@ -28,6 +28,8 @@ _EXPECTING = re.compile(
     r"(?:calls?|set|ready|scheduled|due|prepares?) for|ahead of|requires?)(?: \w+){0,2} $"
     r"|(?:将|拟|下[月周]|明[天日年]|月底|年底|计划|有望|或|可能|预计|考虑|尚需|尚待|等待|如果|要求)[^,.;，。；]{0,9}$"
 )
+# Nothing is signed in the first, and the second only says that money was raised.
+_IDIOMS = re.compile("signs of |完成(?=[^,。]{0,16}融资)")
 _NEGATING = re.compile(
     r"(?:\b(?:not|no|never|nobody|without|fails? to|failed to|refuses? to)|n t)(?: \w+){0,2} $"
     r"|(?:不|未|没有|无人|无人员)[会予再能被获]?$"
@@ -89,7 +91,7 @@ def _matches(written: str, wording: str) -> bool:
 
 
 def events_in(text: str) -> Events:
-    text = words.normal(text).lower().replace("signs of ", "")  # Nothing is signed there.
+    text = _IDIOMS.sub("", words.normal(text).lower())
     mentions = [
         (event, text[max(at.start() - 14, 0) : at.start()])
         for at in _CHINESE_WORDING.finditer(text)

@@ -84,8 +84,8 @@ class Figure:
             return _as_label(self.written) == _as_label(other.written)
         if (self.kind == "percent") != (other.kind == "percent"):
             return False
-        rounder = self if _digits(self.value) < _digits(other.value) else other
-        slack = rounder.slack if _digits(self.value) != _digits(other.value) else 0
+        rounder = self if significant_digits(self.value) < significant_digits(other.value) else other
+        slack = rounder.slack if significant_digits(self.value) != significant_digits(other.value) else 0
         return abs(self.value - other.value) <= (slack + 1e-9) * max(self.value, other.value)
 
     def measures_the_same_as(self, other: "Figure") -> bool:
@@ -99,7 +99,7 @@ class Figure:
         return shared >= 1 if self.kind != "count" else shared >= 2 or self.of == other.of != ""
 
 
-def _digits(value: float) -> int:
+def significant_digits(value: float) -> int:
     return len(f"{value:.9e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 

@@ -13,11 +13,12 @@ from prefect_digest.memory.evidence import Indices, candidate_pairs, crowdedness
 from prefect_digest.memory.grouping import Group, cluster
 from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.memory.shelf import Article
+from prefect_digest.memory.translations import translated_pairs
 
 # A large run is compared a part at a time, each with what came just before, so that its cost stays linear.
 _PART, _LOOKBACK = 500, 1500
 _CHECKED_PAIRS = 5
-_SURE = 0.93
+_SURE, _TRANSLATED = 0.93, 0.9
 
 
 @dataclass
@@ -156,6 +157,9 @@ def match(
     for one, other, chance in zip(first.tolist(), second.tolist(), chances.tolist(), strict=True):
         if chance > 0.01:
             matcher.chances.setdefault(one, {})[other] = chance
+    days = [_days(each.published, now) for each in matcher.articles]
+    for one, other in translated_pairs(matcher.articles, len(old), days):
+        matcher.chances.setdefault(one, {})[other] = _TRANSLATED
     copies: dict[int, int] = {}
     for at, article in enumerate(new, len(old)):
         if (original := copies.setdefault(identity.body_hash(article.item), at)) != at:

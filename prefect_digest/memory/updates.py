@@ -151,7 +151,13 @@ class Guess:
 
 def likeliest_turn(articles: Sequence[Reading], known: Known, embedder: Embedder) -> Guess | None:
     """Of articles in which the rules find nothing, the one that reads most like a development."""
-    fresh = [(len(units_of(each.headline) - known.units), each) for each in articles]
+    # Every word of another language is fresh, and tells nothing.
+    languages = {each.is_chinese for each in known.readings}
+    fresh = [
+        (len(units_of(each.headline) - known.units), each)
+        for each in articles
+        if each.is_chinese in languages
+    ]
     guesses = [
         Guess(
             article.item,
