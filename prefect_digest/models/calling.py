@@ -26,7 +26,8 @@ Messages = list[tuple[str, str]]
 Invoke = Callable[["BaseChatModel"], "AIMessage"]
 
 _CUT_OFF = {"length", "max_tokens", "model_context_window_exceeded"}
-_REFUSED = {"content_filter", "content_filtered", "refusal", "safety", "recitation", "guardrail_intervened"}
+_REFUSED = {"content_filter", "content_filtered", "refusal", "guardrail_intervened"}
+_REFUSED |= {"safety", "recitation", "prohibited_content", "blocklist", "spii"}  # Gemini's
 _BY_STATUS = {
     401: "its key was refused",
     402: "the account has no credit",
@@ -112,12 +113,23 @@ def prompt_size(messages: Messages, response_format: dict[str, Any] | None) -> i
     return texts + budget.estimate_tokens(json.dumps(response_format))
 
 
+def _status(error: BaseException | None) -> int | None:
+    """Each provider's package keeps the HTTP status in a place of its own."""
+    response = getattr(error, "response", None)
+    of_aws = (
+        response.get("ResponseMetadata", {}).get("HTTPStatusCode") if isinstance(response, dict) else None
+    )
+    places = (getattr(error, "status_code", None), getattr(error, "code", None), of_aws)
+    return next((each for each in places if isinstance(each, int)), None)
+
+
 def explain(error: BaseException) -> CallFailed:
-    status = getattr(error, "status_code", None)
-    if isinstance(status, int):
+    if status := _status(error) or _status(error.__cause__):
         return CallFailed(
             f"{_BY_STATUS.get(status, 'the request failed')} (HTTP {status})", str(error), status
         )
+    if "Credentials" in type(error).__name__:
+        return CallFailed("no credentials were found", str(error))
     if "Connect" in type(error).__name__:
         return CallFailed("its server could not be reached", str(error))
     return CallFailed(f"the call failed ({type(error).__name__})", str(error))
@@ -130,7 +142,8 @@ def _all_said(reply: "AIMessage") -> str:
 def _check_finished(reply: "AIMessage", allowed: int) -> None:
     keys = ("finish_reason", "stop_reason", "stopReason", "done_reason")
     reasons = {str(reply.response_metadata.get(key)).lower() for key in keys}
-    if reasons & _REFUSED or reply.additional_kwargs.get("refusal"):
+    blocked = (reply.response_metadata.get("prompt_feedback") or {}).get("block_reason")
+    if reasons & _REFUSED or blocked or reply.additional_kwargs.get("refusal"):
         raise CallFailed("it refused to answer")
     if reasons & _CUT_OFF:
         raise CallFailed(f"its answer was cut off (limit: {allowed:,} tokens)")

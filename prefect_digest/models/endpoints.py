@@ -2,7 +2,11 @@
 
 import os
 from dataclasses import dataclass, field
+from importlib.util import find_spec
+from math import ceil
 from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
 
 from prefect_digest.errors import DigestError, MissingExtra, MissingSecret
 from prefect_digest.jobs.blocks import load_block
@@ -13,7 +17,7 @@ if TYPE_CHECKING:
 
 BLOCK_PREFIX = "chat-model/"
 _NO_KEY = "none"
-"""The OpenAI client insists on a key, and without one would send OPENAI_API_KEY to any server."""
+"""Clients insist on a key, and without one would send the provider's own to any server."""
 _EXTRAS = {"anthropic": "anthropic", "google_genai": "google", "bedrock": "aws", "bedrock_converse": "aws"}
 
 
@@ -35,6 +39,14 @@ _COMPATIBLE = {
 }
 
 
+# The variables that may hold the key of a provider with a protocol of its own.
+_KEYS = {
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "google_genai": ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+}
+_OTHER_SECRETS = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+
+
 @dataclass(frozen=True)
 class Endpoint:
     provider: str
@@ -52,7 +64,8 @@ class Endpoint:
         self, timeout: float, max_tokens: int, response_format: dict[str, Any] | None = None
     ) -> "BaseChatModel":
         """A model that makes one attempt. Raises `DigestError` if its package is missing."""
-        given = {"base_url": self.base_url, "api_key": self.api_key, "timeout": timeout, "max_retries": 0}
+        seconds = ceil(timeout)  # Bedrock takes no fraction. The caller keeps the exact time.
+        given = {"base_url": self.base_url, "api_key": self.api_key, "timeout": seconds, "max_retries": 0}
         arguments: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         arguments |= self.options
         if self.speaks_openai:
@@ -77,6 +90,10 @@ class Endpoint:
             if self.provider in _EXTRAS:
                 raise MissingExtra(f"the provider {self.provider}", _EXTRAS[self.provider]) from None
             raise DigestError(str(error)) from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = " ".join(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".split())
+            raise DigestError(f"it cannot be set up: {reason.removeprefix('Value error, ')}") from None
         except ValueError as error:
             reason = str(error).partition("\n")[0]
             raise DigestError(f"{reason} Write it as provider:model, such as openai:gpt-4.1-mini") from None
@@ -109,8 +126,20 @@ def _endpoint(name: str, base_url: str | None = None, key: str | None = None, **
         if known.needs_key and not (key or base_url):
             raise MissingSecret(f"the environment variable {known.prefix}_API_KEY is not set")
         base_url = base_url or known.base_url
-    conceal(key or "")
+    if variables := _KEYS.get(provider):
+        _require_package(provider)
+        key = key or (_NO_KEY if base_url else None)
+        elsewhere = rest.get("options") or _variable("GOOGLE_GENAI_USE_VERTEXAI")
+        if not (key or elsewhere or any(map(_variable, variables))):
+            raise MissingSecret(f"the environment variable {variables[0]} is not set")
+    for secret in (key or "", *map(_variable, (*_KEYS.get(provider, ()), *_OTHER_SECRETS))):
+        conceal(secret)
     return Endpoint(provider, model.strip(), base_url or None, key or (_NO_KEY if known else None), **rest)
+
+
+def _require_package(provider: str) -> None:
+    if not find_spec(f"langchain_{provider}"):
+        raise MissingExtra(f"the provider {provider}", _EXTRAS[provider])
 
 
 def _variable(name: str) -> str:
