@@ -10,6 +10,8 @@ from prefect_digest.records import Claim, Item, Story
 from prefect_digest.reports.sentences import (
     addresses_a_model,
     dangles,
+    is_chat,
+    is_personal,
     is_unspaced,
     is_whole,
     overlap,
@@ -25,9 +27,10 @@ _SENTENCES_FOR_A_LEAD = 5
 _MOST_CHANGES = 50
 _SAME_POINT = 0.5
 _SHORTEST_NOTE, _LONGEST_FALLBACK = 8, 300
+_SCALES = {"million", "billion", "trillion"}
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_QUOTED = re.compile(r'“[^”]*”|"[^"]*"')
-_CHATTY = re.compile(r"\b(?:I|[Ww]e|[Yy]ou|[Yy]our|[Mm]y|[Oo]ur|me)\b|[我你您?？!！]")
+_PARTICULAR = re.compile(r"\d|(?<=[a-z,] )[A-Z]|^\w+ [A-Z]|[^\x00-\u2fff]")
+_THE_THING = re.compile(r"The (?:[A-Z]\w+ )?([a-z]+)\b(?! of\b)")
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,10 @@ class _Candidate:
     claim: Claim
     terms: frozenset[str]
     score: float
-    opens: bool
-    """It is its article's first sentence."""
+    place: tuple[int, int]
+    """Which article it is in, and which sentence there."""
+    needs_context: bool
+    """It opens with something like "The agency", which only its own article has introduced."""
 
 
 def quoting(item: Item, quote: str) -> Claim:
@@ -101,7 +106,7 @@ def _candidates(
     candidates = []
     for rank, (item, article) in enumerate(zip(items, read, strict=True)):
         for position, (sentence, own) in enumerate(article):
-            if not own or not is_whole(sentence) or dangles(sentence):
+            if not own or not is_whole(sentence) or dangles(sentence) or is_chat(sentence):
                 continue
             shared = sum(articles_with[term] - 1 for term in own) / len(own) / max(1, len(items) - 1)
             recurring = sum(sentences_with[term] > 1 for term in own) / len(own)
@@ -114,12 +119,17 @@ def _candidates(
                 + 0.2 * bool(_figures(own))
                 - 0.05 * rank
                 - 0.25 * (rank > 0)
-                - 0.8 * bool(_CHATTY.search(_QUOTED.sub("", sentence)))
+                - 0.8 * is_personal(sentence)
+                - 0.5 * (not _PARTICULAR.search(sentence))
                 - 0.5 * (sentence[0] in '“"')
                 - 0.4 * (not 70 <= width(sentence) <= 300)
                 - 0.7 * (len(own - terms(title)) < 3)
             )
-            candidates.append(_Candidate(quoting(item, sentence), own, score, position == 0))
+            thing = _THE_THING.match(sentence)
+            needs_context = bool(position and thing and not terms(thing[1]) <= headlines)
+            candidates.append(
+                _Candidate(quoting(item, sentence), own, score, (rank, position), needs_context)
+            )
     chinese = language.startswith(("zh", "ja"))
     return [each for each in candidates if is_unspaced(each.claim.text) == chinese] or candidates
 
@@ -132,7 +142,15 @@ def _choose(candidates: list[_Candidate], count: int) -> list[Claim]:
     def worth(each: _Candidate) -> float:
         # The headline is the first article's, and another's opening may tell a different turn of the story.
         under_the_headline = not chosen and each.claim.url == candidates[0].claim.url
-        return each.score + 0.4 * under_the_headline - 2 * len(each.terms & told) / len(each.terms)
+        adrift = each.needs_context and not any(
+            other.place < each.place <= (other.place[0], _SENTENCES_READ) for other in chosen
+        )
+        return (
+            each.score
+            + 0.4 * under_the_headline
+            - 0.8 * adrift
+            - 2 * len(each.terms & told) / len(each.terms)
+        )
 
     while candidates and len(chosen) < count:
         best = max(candidates, key=worth)
@@ -141,7 +159,8 @@ def _choose(candidates: list[_Candidate], count: int) -> list[Claim]:
         chosen.append(best)
         told |= best.terms
         candidates = [each for each in candidates if len(each.terms - told) >= 3 and not _repeats(each, best)]
-    return [each.claim for each in chosen]
+    # After the lead, in the order of their articles, so that a name comes before its short form.
+    return [each.claim for each in [*chosen[:1], *sorted(chosen[1:], key=lambda each: each.place)]]
 
 
 def _repeats(candidate: _Candidate, chosen: _Candidate) -> bool:
@@ -151,8 +170,10 @@ def _repeats(candidate: _Candidate, chosen: _Candidate) -> bool:
         return False
     # Each outlet opens by telling the same event in words of its own, and cites the same figures.
     shared = candidate.terms & chosen.terms
-    same_figure = any(len(figure) > 2 and not _YEAR.fullmatch(figure) for figure in _figures(shared))
-    return same_figure or (candidate.opens and len(shared) >= 2)
+    same_figure = any(
+        (len(figure) > 2 or shared & _SCALES) and not _YEAR.fullmatch(figure) for figure in _figures(shared)
+    )
+    return same_figure or (candidate.place[1] == 0 and len(shared) >= 2)
 
 
 def _last_resort(item: Item, story: Story) -> Claim:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from prefect_digest.memory import words
 
@@ -22,6 +23,14 @@ _DATELINE = re.compile(
     | 原标题[:：].*
     | (?:Why\ it\ matters|The\ big\ picture|Driving\ the\ news|Summary|Abstract|TL;DR|BREAKING|UPDATE):\s+
     | (?:[^，。]{2,6}[注按]|摘要|导[读语]|核心提示|综合报道)[:：]\s*
+    | (?:[A-Z][\w.]+(?:\ [A-Z][\w.]+){0,2},\ ){2}[A-Z][\w ]{2,20}:\s+                # Perth, WA, Australia:
+    | [A-Z][a-z]+(?:\ [A-Z][a-z]+)?,\ [A-Z]{2}\ [-–—]+\s+                             # Boston, MA -
+    | (?:CLOSE|LIVE|WATCH|EXCLUSIVE|OPINION|ANALYSIS):?\ (?=[A-Z]\w*\ [a-z])
+    # The stamp on a live blog's entry
+    | (?:(?:Updated|Posted|Published)\ (?:at\ )?)?
+      (?:\d{1,2}[:.]\d\d(?:\ ?[ap]\.?m\.?)?(?:\ [A-Z]{2,4}\b)?|\d{1,2}\ ?(?:[mh]|mins?|minutes?|hours?)\ ago)
+      (?:\ ?[-–—:|·]\ ?|\ (?=[A-Z0-9]))
+    | \d{1,2}[:：]\d\d[\s|｜](?=[^\x00-\x7f])
     | [-•*·▪►]\s+ | (?:\d{1,2}|[一二三四五六七八九十])、
     )""",
     re.VERBOSE,
@@ -39,6 +48,11 @@ _FURNITURE = re.compile(
     | \b(?:our|the\ free|daily|weekly)\ newsletters?\b | \byour\ (?:inbox|browser|subscription)\b
     | \bfollow\ (?:us|him|her|me)\ on\b | 点击(?:这里|此处|查看|进入|阅读|[上下]方) | 扫码关注 | 关注我们
     | 欢迎关注 | 公众号[:：] | https?:// | \bwww\. | pic\.twitter | \w@\w+\.\w | \s\|\s
+    | \bplease\ (?:go|visit|see|refresh|note)\b
+    # A host's patter, in a live blog or newsletter
+    | ^(?:hello|hi|welcome|good\ (?:morning|afternoon|evening)|thanks?(?:\ you)?\ for|stay\ (?:with|tuned))\b
+    | ^(?:that(?:['’]s|\ is)\ (?:all|it)|here(?:['’]s|\ is|\ are))\b
+    | \b(?:our|this|the)\ live\ ?(?:blog|coverage|page|updates)\b | \bthis\ blog\b | 本场直播 | 文字直播
     # Bylines and notes on the article itself
     | ^(?:related|updated?|posted|published|source|tags?|written|edited)\s*(?::|on\b|by\b|at\b)
     | \b(?:reporting|editing)\ by\b | \bcontributed\ (?:to\ this|reporting) | \bappeared\ first\ on\b
@@ -49,7 +63,9 @@ _FURNITURE = re.compile(
     # Captions
     | \b(?:photo(?:graph)?|image|picture|credit|caption|illustration)s?\s*(?::|by\b|credit|courtesy|caption)
     | \bgetty\ images\b | \b(?:file|AP|AFP)\ photo\b | (?-i:REUTERS/|^FILE\b) | \bpictured\b
-    | [(,]\ ?(?:left|right|centre|center|above|below|L|R)[),] | \bis\ (?:seen|shown)\ (?:in|at|on|during)\b
+    | [(,]\ ?(?:left|right|centre|center|above|below|L|R)[),]
+    | \b(?:is|are)\ (?:seen|shown)\ (?:in|at|on|during)\b
+    | ,\ at\ (?:left|right|centre|center), | ^(?:an?|this)\ (?:\w+\ )?photo\ taken\b
     | \b(?:joins|talks\ (?:to|with)|speaks\ with)\ [^.]{0,80}\b(?:to\ discuss|about)\b
     | 图为 | 资料图 | 供图 | 图片来源 | [上下如]图 | [\s/]摄[\s。)）] | 摄影[:：]
     """,
@@ -81,7 +97,8 @@ _LEANS_BACK = re.compile(
         | since\ then | even\ so | the\ (?:latter|former\ (?:is|was)|same|two|pair|other|rest|move|news)
         | (?:all|most|some|many|none|one|two|each)\ of\ (?:them|these|those)
         | (?:in|on|at|from|with|for|by|to|as\ with|despite|given)\ (?:it|that|them|those|these|their)
-        | critically|crucially|notably|importantly|additionally|ultimately|regardless|next(?=,)
+        | in\ (?:sum|any\ case)|(?:first|second|third|well|previously|sometimes)(?=,|\ they)
+        | not\ only|critically|crucially|notably|importantly|additionally|ultimately|regardless|next(?=,)
         | this(?!\ (?:week|month|year|morning|release|version|paper))
       )\b
     | [他她它这那该其此但而也还又且却则]
@@ -90,10 +107,26 @@ _LEANS_BACK = re.compile(
     | 否则|首先|其次|第[一二三]个?[是，]|会上|期间|哪怕
     )
     | \b(?:he|she|they)\ (?:said|says|added|adds|told|wrote|continued|explained|noted)\b(?:[^"“]{0,40}$|[.,:])
+    | ,\ (?:however|meanwhile|though|too|in\ turn|for\ (?:example|instance)),
+    | (?:have|has|do|did|is)n['’]t\.$
+    | ^[^"“]*\b(?:this\ (?:question|claim|way|point|bar)|these|such\ questions)\b
+    # A pronoun that only an opening phrase comes before
+    | ^(?:in|on|at|for|by|after|before|during|since)\ [^,]{1,45},\ (?:he|she|they)\b
     | \b(?:as\ follows|the\ following)\b | 如下 | 以下(?:几|途径|方式|内容|是) | 下面来
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_QUOTED = re.compile(r'“[^”]*”|"[^"]*"|(?<!\w)[‘\'][^‘]{8,}?[’\'](?!\w)')
+_CHAT = re.compile(
+    r"""\b(?<![A-Z][a-z]{2}\ )I(?=['’\ ][a-z]) | \b(?:[Mm]y|me|[Ll]et['’]s)\b | ^(?:If|In\ case)\ you\b
+    | (?<!自)我(?![们国省市县区校院军方司]) | [?？]
+    | ^(?:Wow|Sadly|Honestly|Frankly|Obviously|Surely|Happily|Thankfully|Luckily|Admittedly|Sure|Okay|Yes|No),
+    | ^(?:Fear\ not|Imagine|Consider|Remember|Make\ no\ mistake|Don['’]t|Get\ ready|Enjoy|Learn|Try|Look)\b
+    | \bit['’]s\ time\ to\b | \bheck\ of\b | 笔者 | 不得不说 | 说实话""",
+    re.VERBOSE,
+)
+_PERSONAL = re.compile(r"\b(?:[Ww]e|[Yy]ou|[Yy]our|[Oo]ur)\b|我们|[你您!！]")
+_UNDER_TEST = re.compile(r"(?i)(?:(?:the )?(?:claim|myth|rumou?r)|[谣传流]言|网传)\s*(?:[:：]|$)")
 _FINISHED = re.compile(r"""(?<!\.\.)(?<!\.\ \.)(?<!\b[A-Z])[.!。！।۔][”"’'」)）]?$|\b(?:U\.[SKN]|D\.C)\.$""")
 _BRACKETS = dict(zip("“【(（「《[", "”】)）」》]", strict=True))
 
@@ -126,11 +159,21 @@ def dangles(sentence: str) -> bool:
     return bool(_LEANS_BACK.search(sentence))
 
 
+def is_chat(sentence: str) -> bool:
+    """Whether its author speaks of themselves, asks, exhorts or sighs. Quoted speech does not count."""
+    return bool(_CHAT.search(_QUOTED.sub("", sentence)))
+
+
+def is_personal(sentence: str) -> bool:
+    """Whether it says "we" or "you", as chat does, but so does a maker's own announcement."""
+    return bool(_PERSONAL.search(_QUOTED.sub("", sentence)))
+
+
 def is_whole(sentence: str) -> bool:
     return (
         bool(_FINISHED.search(sentence[-8:]))
         and not (sentence[0].islower() and sentence.split()[0].islower())
-        and sentence[0] not in ",;:)，；：）”"
+        and sentence[0] not in ",;:()—–，；：（）”"
         and sentence.count('"') % 2 == 0
         and all(sentence.count(opening) == sentence.count(closing) for opening, closing in _BRACKETS.items())
     )
@@ -138,8 +181,11 @@ def is_whole(sentence: str) -> bool:
 
 def prose(text: str, shortest: int = _SHORTEST) -> Iterator[str]:
     """The opening sentences as written, without datelines, page furniture or what addresses a model."""
-    for paragraph in text[:_SEARCHED_CHARACTERS].splitlines():
-        body = _DATELINE.sub("", _DATELINE.sub("", paragraph.strip()))
+    paragraphs = [each.strip() for each in text[:_SEARCHED_CHARACTERS].splitlines() if each.strip()]
+    for above, paragraph in pairwise(["", *paragraphs]):
+        if _UNDER_TEST.match(paragraph) or _UNDER_TEST.fullmatch(above):
+            continue  # A fact check first states what it will refute.
+        body = _DATELINE.sub("", _DATELINE.sub("", paragraph))
         for sentence in words.sentences(body):
             if addresses_a_model(sentence):
                 break  # The rest of the paragraph is what it wants said.

@@ -121,3 +121,55 @@ def test_every_quote_is_in_its_source(pieces):
     [written] = write(job(), None, "r1", [story(source)], [], NOW).stories
     assert written.claims
     assert all(claim.quote in source.text or claim.quote == source.title for claim in written.claims)
+
+
+def bullets(title, *paragraphs):
+    return claims(story(item("piece", title, *paragraphs)))
+
+
+def test_a_columnists_asides_are_no_facts():
+    fact = "The Northport council voted on Monday to raise ferry fares by 12 percent."
+    asides = [
+        "I have taken the Northport ferry every morning for eleven years.",
+        "Sadly, ferry fares have become a standard joke in Northport.",
+        "If you live on the island, chances are the ferry fares worry you.",
+        "In Northport, they voted for cheaper ferry fares only last spring.",
+        "The ferry fares in Eastmere, however, tell a different story.",
+    ]
+    assert bullets("Ferry fares are a disgrace", *asides, fact) == [fact]
+    assert bullets("Ferry fares are a disgrace", *asides) == ["Ferry fares are a disgrace"]
+
+
+def test_a_makers_own_announcement_is_no_aside():
+    news = "Today we are releasing Lumen 4, which starts twice as fast as Lumen 3."
+    assert bullets("Announcing Lumen 4", news) == [news]
+
+
+def test_what_a_fact_check_refutes_is_not_quoted_as_fact():
+    verdict = "Public filings show that the Northport mayor owns no share of the ferry company."
+    rumour = "The Northport mayor owns half of the ferry company."
+    for opening in (["Claim", rumour], [f"Claim: {rumour}"]):
+        assert bullets("Does the Northport mayor own the ferry company?", *opening, verdict) == [verdict]
+
+
+def test_a_live_blog_gives_its_news_without_stamps_or_patter():
+    entries = [
+        "The storm has closed the Valdera bridge to all traffic.",
+        "Hospitals in Eastmere have admitted 14 people with minor injuries.",
+    ]
+    assert entries == bullets(
+        "Storm closes Valdera bridge: live updates",
+        "Good morning and welcome to the live coverage of the Valdera storm.",
+        f"10:32 GMT {entries[0]}",
+        f"25 mins ago - {entries[1]}",
+        "That’s all from the Valdera storm desk for today.",
+    )
+
+
+def test_the_lead_does_not_open_with_something_never_introduced():
+    lead = "Governor Ada Lindqvist defended the campaign against ferry fare dodging on Monday."
+    adrift = "The tagline of the fare dodging campaign drew ridicule, but the governor defended it."
+    assert (
+        bullets("Governor defends fare dodging campaign", "Readers had plenty to say.", adrift, lead)[0]
+        == lead
+    )
