@@ -1,5 +1,6 @@
 """A Prefect server that goes away in the middle of a run."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,6 +20,8 @@ def server_loss_explained() -> Iterator[None]:
         is_outage = isinstance(error, httpx.TransportError) or error.response.is_server_error
         if not (is_outage and url and _address(error).startswith(url)):
             raise
+        # Prefect goes on trying to record the failure for some minutes.
+        logging.getLogger(__name__).warning("The Prefect server does not answer")
         raise DigestError(
             f"the Prefect server at {url} stopped answering during the run. Nothing is lost: "
             "run the job again once the server is back"
