@@ -17,6 +17,27 @@ deployments:
     tags: ["job:tech-news-zh"]
     work_pool: {name: digest}
 
+  - name: daily-sales
+    entrypoint: prefect_digest.flows.pipeline.pipeline
+    parameters: {file: flows/daily-sales.yaml}
+    schedules: [{cron: "7 7 * * *", timezone: Europe/London}]
+    tags: ["job:daily-sales"]
+    work_pool: {name: digest}
+
+  - name: user-sync
+    entrypoint: prefect_digest.flows.pipeline.pipeline
+    parameters: {file: flows/user-sync.yaml}
+    schedules: [{cron: "17 6 * * 1-5", timezone: Europe/London}]
+    tags: ["job:user-sync"]
+    work_pool: {name: digest}
+
+  - name: service-monitor
+    entrypoint: prefect_digest.flows.pipeline.pipeline
+    parameters: {file: flows/service-monitor.yaml}
+    schedules: [{cron: "*/5 * * * *", timezone: Europe/London}]
+    tags: ["job:service-monitor"]
+    work_pool: {name: digest}
+
   # Resumes killed runs, retries what a channel still lacks, and asks whether an unknown send arrived.
   - name: digest
     entrypoint: prefect_digest.flows.follow_up.follow_up

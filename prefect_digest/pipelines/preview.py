@@ -1,11 +1,13 @@
 """A pipeline's reading steps with nothing recorded. Of a step that writes, only what it would change."""
 
 import shutil
+from contextlib import suppress
 from datetime import datetime
 from uuid import uuid4
 
 from prefect_digest import trace
 from prefect_digest.delivery.confidence import confidence_of
+from prefect_digest.errors import DigestError
 from prefect_digest.jobs.pipeline import Pipeline
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.calls import CallEntry
@@ -36,13 +38,25 @@ class _Rehearsal:
         retries = step.definition.retries if step.retries is None else step.retries
         while True:
             try:
-                return board.hold_back(step) or self._attempt(step)
+                held = board.hold_back(step)
+                return self._looking_ahead(step, held) if held else self._attempt(step)
             except Exception as error:  # noqa: BLE001  A user's tool can raise anything.
                 retries -= 1
                 if retries < 0 or not may_pass(error):
                     return board.after_failure(
                         step, board.entry(step, "failed", failure=explain(error).rstrip("."))
                     )
+
+    def _looking_ahead(self, step: Step, held: CallEntry) -> CallEntry:
+        """A write that waits only for other writes is planned as things stand before those."""
+        board, planned = self.board, {exhibit.step for exhibit in self.plans}
+        if step.definition.risk == "read" or held.status != "waiting" or board.graph.covers[step.id]:
+            return held
+        if all(id in planned or board.output(id) for id in board.graph.inputs[step.id]):
+            with suppress(DigestError):  # It needs a value that only the writing gives.
+                if not step.when or board.evaluate(step.when, step, "when")[0]:
+                    return entry if (entry := self._attempt(step)).status == "waiting" else held
+        return held
 
     def _attempt(self, step: Step) -> CallEntry:
         board, call = self.board, self.board.call(step)
