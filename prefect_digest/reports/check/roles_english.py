@@ -11,6 +11,7 @@ from prefect_digest.reports.check.senses import bases, senses
 from prefect_digest.reports.check.terms import AUXILIARIES, FUTURE, MODALS, Term
 
 _LOOSE = {"in", "despite"}
+_DESCRIBING = {"in", "for", "by", "from", "with", "or", "off"}
 _DISTANCES, _IMPLYING = bases(grammar.DISTANCES), bases(grammar.IMPLYING)
 _CHANGES = frozenset().union(*map(senses, bases(grammar.CHANGES)))
 
@@ -50,6 +51,10 @@ class Roles:
         for earlier, phrase in zip([None, *claim], claim, strict=False):
             head = phrase.head
             words = [n for n in phrase.indexes if own[n].role != "adverb"]
+            # In "former Orbis and Tallow staff", both names describe the staff.
+            joint = next((each for each in claim if each.mate is phrase and "and" in each.lead), phrase)
+            if own[head].role == joint.terms[0].role == "name" and joint.terms[-1].role == "noun":
+                words += [joint.head] * any(own[n].role == "noun" for n in words)
             yield from (_Demand((n, words[-1]), self._describes) for n in words[:-1])
             if phrase.asserts:
                 yield _Demand((head,), partial(self._same_standing, phrase))
@@ -121,11 +126,21 @@ class Roles:
         theirs = {"its", "his", "her", "their"} & set(self.at[other].lead)
         if theirs and any(self._plays(one, each.subjects) for each in self.phrases if each.head < other):
             return True
+        if one > other and self._describes_by_a_verb(between):
+            return True
         listed = self.at[other] in self.at[one].mates and bool({"and", "or"} & set(self.at[one].lead))
-        crossed = {link for each in between for link in each.links} - {"in", "for", "by", "from", "or", "off"}
+        crossed = {link for each in between for link in each.links} - _DESCRIBING
         apart = any(each.asserts for each in between[:-1]) or not self._near(one, other)
         hangs_on_it = one > other or self.at[one] in self.at[other].mates or self.given[one].role == "number"
         return hangs_on_it and not (apart or crossed or listed)
+
+    @staticmethod
+    def _describes_by_a_verb(between: list[Phrase]) -> bool:
+        """As "a barge carrying fireworks" is "a fireworks barge"."""
+        verb, *rest = between
+        hangs = verb.terms[-1].text.endswith("ing") or {"to", "that"} & set(verb.lead)
+        plain = all(not each.asserts and each.links <= {"in", "to"} and "," not in each.lead for each in rest)
+        return verb.is_verb and bool(hangs) and "," not in verb.lead and plain
 
     def _keeps_its_noun(self, term: Term, at: int) -> bool:
         """Not so "vaccines" for "vaccine mandates", nor "hospitals" for "the largest hospital"."""
@@ -261,8 +276,10 @@ class Roles:
             return False
         if self._near(at, noun_at) or phrase.is_verb or self.at[noun_at] in phrase.mates:
             return True
+        owner = phrase.owner
+        if owner and owner.is_participle and owner.head == phrase.indexes[0] - 1 == self.at[noun_at].head + 1:
+            return True  # "A rate at 4%" for "a rate unchanged at 4%".
         if not verb.asserts:
-            owner = phrase.owner
             return bool(owner and (self._in_clause(noun_at, owner.head) or owner.owner is verb.owner))
         # What is said of "began distributing" is said of either verb.
         chain = phrase.owner
