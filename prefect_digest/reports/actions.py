@@ -3,9 +3,13 @@
 import json
 from typing import Any
 
+from pydantic import SecretStr
+
 from prefect_digest.records import Action
 from prefect_digest.reports.markup import code, escape_markdown, passage, visible
 from prefect_digest.reports.wording import Wording
+
+_MASKED = str(SecretStr("secret"))
 
 
 def action_view(action: Action, words: Wording) -> dict[str, Any]:
@@ -22,14 +26,19 @@ def action_view(action: Action, words: Wording) -> dict[str, Any]:
         "subject": escape_markdown(visible(sent.title)) if sent else "",
         "message": passage(visible(text or "")),
         "arguments": [
-            {"name": code(name), "value": words.say("as_above") if sent and value == text else _value(value)}
+            {
+                "name": code(name),
+                "value": words.say("as_above") if sent and value == text else _value(value, words),
+            }
             for name, value in action.arguments.items()
         ],
     }
 
 
-def _value(value: Any) -> str:
+def _value(value: Any, words: Wording) -> str:
     """Text as it is, unless it could be taken for something else. All the rest is JSON."""
+    if value == _MASKED:
+        return f"{code(value)} {words.say('secret')}"
     if isinstance(value, str) and value.strip() and ("\n" in value or value == value.strip()):
         return code(value)
     compact = json.dumps(value, ensure_ascii=False)

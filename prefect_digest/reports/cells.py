@@ -28,6 +28,11 @@ _AMOUNTS = re.compile(
     r"\b(count|sum|avg|average|mean|min|max|qty|quantity|n|size|value|change|before|now|previous|today|yesterday)\b"
     r"|[a-z]{2}[^su\W]s\b|[数量计]"
 )
+_RATIO = re.compile(r"\b(pct|percent|percentage|rate|ratio|share|growth|margin|uptime)\b|%|[率比]|[增涨降]幅")
+_LEVELS = re.compile(
+    r"\b(avg|average|mean|median|min|max|p\d*|price|age|score|rank|rating|temp|temperature|ms|latency|per)\b"
+    r"|[均价温]|延迟|耗时|评分"
+)
 _CALENDAR = re.compile(r"(19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?")
 _TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(:\d\d)(\.\d+)?([+-][\d:]+)?")
 _MOST_DECIMALS = 6
@@ -49,6 +54,15 @@ def is_numeric(kind: str) -> bool:
 def names_things(name: str, *, of_time: bool = False) -> bool:
     """Whether a column of this name holds ids, codes or periods; with `of_time`, periods."""
     return bool(_PERIODS.search(spaced(name)) or (not of_time and _LABELS.search(spaced(name))))
+
+
+def is_ratio(name: str) -> bool:
+    return bool(_RATIO.search(spaced(name)))
+
+
+def adds_up(name: str) -> bool:
+    """Whether the sum of a column of this name means anything. That of prices or rates does not."""
+    return not (is_ratio(name) or _LEVELS.search(spaced(name)))
 
 
 def write_column(name: str, values: Sequence[Cell], words: Wording, kind: str = "") -> Column:
@@ -98,11 +112,12 @@ def _plain(value: Cell, words: Wording) -> str:
 
 
 def _times(values: Sequence[Cell]) -> list[str]:
-    """To the minute or second if no value says more. A zoned time is already in the job's zone."""
+    """With seconds if any has them, and fractions if rows differ only by those. The zone is the job's."""
     found = [_TIMESTAMP.fullmatch(str(value)) for value in values]
     seconds = any(time and (time[3] != ":00" or time[4]) for time in found)
+    fractions = len({time[0] for time in found if time}) > len({time[0][:19] for time in found if time})
     return [
-        f"{time[1]} {time[2]}{time[3] * seconds}{(time[4] or '').rstrip('0')}"
+        f"{time[1]} {time[2]}{time[3] * seconds}{(time[4] or '').rstrip('0') * fractions}"
         if time
         else str(value or MISSING)
         for time, value in zip(found, values, strict=True)

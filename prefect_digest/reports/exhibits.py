@@ -11,7 +11,7 @@ from prefect_digest.reports.cells import MISSING, Column, write_amounts, write_c
 from prefect_digest.reports.markup import escape_markdown, image, passage, shorten, visible
 from prefect_digest.reports.wording import Wording
 
-Edition = Literal["file", "mail", "chat", "approval"]
+Edition = Literal["file", "mail", "crowded mail", "chat", "approval"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,10 @@ _ROOM: dict[Edition, _Room] = {
     "file": _Room(),
     "approval": _Room(),
     "mail": _Room(50, 12, 300),
+    "crowded mail": _Room(10, 12, 120),
     "chat": _Room(10, 8, 120),
 }
+_CELLS_IN_A_MAIL = 2000
 _COLUMNS_NAMED = 12
 _WIDEST_SINGLE_ROW = 4
 
@@ -52,6 +54,14 @@ class ExhibitView:
     """The same rows with numbers as numbers."""
     total_rows: int = 0
     values: Named = field(default_factory=Named)
+
+
+def mail_edition(exhibits: Sequence[Exhibit]) -> Edition:
+    """Mail programs cut a long mail short, and its end is where failures are named."""
+    room = _ROOM["mail"]
+    tables = (each for each in exhibits if not each.image)
+    cells = sum(len(each.rows[: room.rows]) * len(each.columns[: room.columns]) for each in tables)
+    return "mail" if cells <= _CELLS_IN_A_MAIL else "crowded mail"
 
 
 def view_of(exhibit: Exhibit, edition: Edition, words: Wording, today: datetime) -> ExhibitView:

@@ -31,13 +31,14 @@ STYLES = {
     "img": "display:block;width:100%;max-width:600px;height:auto;border:0",
     "hr": "margin:22px 0 12px;border:0;border-top:1px solid #e4e1da",
     "table": "width:100%;margin:0 0 10px;border-collapse:collapse;font-size:14px;line-height:1.35",
-    "th": "padding:5px 6px;border-bottom:1px solid #a9adb2;font-weight:normal;font-size:13px;color:#666e76",
-    "td": "padding:5px 6px;border-bottom:1px solid #eeece6;vertical-align:top",
+    "th": "border-bottom:1px solid #a9adb2;font-weight:normal;font-size:13px;color:#666e76",
+    "tr": "border-bottom:1px solid #eeece6;vertical-align:top",
 }
 _UNBROKEN_CELL = 16
+_ONE_WORD = re.compile(r"-?[A-Za-z0-9.,]*")
 _BAR_COLOURS = {NEW_BLOCK: "#1f5f8b", UPDATE_BLOCK: "#9cc3de"}
 _BAR = re.compile(f"{NEW_BLOCK}+|{UPDATE_BLOCK}+")
-_CELL = re.compile(r"(<t[dh] [^>]*>)([^<]*)")
+_CELL = re.compile(r"(<t[dh]\b[^>]*>)([^<]*)")
 
 
 class _Parser(MarkdownIt):
@@ -76,26 +77,33 @@ def _solid_bar(blocks: re.Match[str]) -> str:
     return f'<span style="display:inline-block;vertical-align:middle;{size};background:{colour}"></span>'
 
 
-def _wrapping(cell: str) -> str:
-    """A date or a short name stays on one line. Longer text wraps, but is not squeezed to a word a line."""
-    if len(cell) + sum(character > "\u2e7f" for character in cell) <= _UNBROKEN_CELL:
-        return ";white-space:nowrap"
-    return ";min-width:9em;overflow-wrap:anywhere" if not cell[-1].isdigit() or " " in cell else ""
+def _dress_cell(cell: Token, text: str) -> None:
+    """In few bytes, as Gmail clips a mail at about 100 kB. Short values stay on one line."""
+    alignment = str(cell.attrs.pop("style", "left")).removeprefix("text-align:")
+    if alignment != "left" or cell.tag == "th":
+        cell.attrSet("align", alignment)
+    if cell.tag == "th":
+        cell.attrSet("style", STYLES["th"])
+    elif (
+        len(text) + sum(character > "\u2e7f" for character in text) > _UNBROKEN_CELL and alignment != "right"
+    ):
+        cell.attrSet("style", "min-width:9em;overflow-wrap:anywhere")
+    elif not _ONE_WORD.fullmatch(text):
+        cell.attrSet("nowrap", "")
 
 
 def to_fragment(tokens: list[Token]) -> str:
     """Styled HTML for the body of a page."""
-    for block in tokens:
+    for block, following in pairwise([*tokens, *tokens[:1]]):
+        if block.type in ("td_open", "th_open"):
+            _dress_cell(block, following.content)
+            continue
         for token in (block, *(block.children or [])):
             if token.nesting >= 0 and token.tag in STYLES:
-                alignment = token.attrGet("style")
-                token.attrSet("style", STYLES[token.tag] + (f";{alignment}" if alignment else ""))
-    for cell, inline in pairwise(tokens):
-        if cell.tag in ("td", "th") and cell.nesting > 0:
-            cell.attrSet("style", f"{cell.attrGet('style')}{_wrapping(inline.content)}")
+                token.attrSet("style", STYLES[token.tag])
     html: str = _parser().renderer.render(tokens, _parser().options, {})
     # A wide table scrolls, and leaves the page as wide as the screen.
-    html = html.replace("<table ", '<div style="overflow-x:auto"><table ').replace(
+    html = html.replace("<table ", '<div style="overflow-x:auto"><table cellpadding="5" ').replace(
         "</table>", "</table></div>"
     )
     html = html.replace("<pre>", f'<pre style="{STYLES["pre"]}">')

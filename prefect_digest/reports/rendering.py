@@ -7,6 +7,7 @@ from markdown_it.token import Token
 
 from prefect_digest.records import Item, Line, Message, Report, Section, Span
 from prefect_digest.reports import formats
+from prefect_digest.reports.exhibits import mail_edition
 from prefect_digest.reports.markup import escape_markdown, link, one_line, paragraphs, passage, without_login
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.templating import SECTION_MARK, fill
@@ -23,7 +24,8 @@ def render(job: ReportSettings, report: Report) -> Message:
         record = mail = chat = fill("action", variables(job, report, "approval"))
     else:
         layout = "report" if report.exhibits and not (job.template or job.review) else job.layout
-        record, mail = (fill(layout, variables(job, report, edition)) for edition in ("file", "mail"))
+        record = fill(layout, variables(job, report, "file"))
+        mail = fill(layout, variables(job, report, mail_edition(report.exhibits)))
         chat = fill(layout, variables(job, report, "chat")) if report.exhibits else mail
     tokens = formats.parse(_unmarked(mail))
     title = f"{one_line(job.heading)} · {words.day(report.created.astimezone(job.zone), year=True)}"

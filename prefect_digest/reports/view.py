@@ -151,6 +151,8 @@ def _colophon(job: ReportSettings, report: Report, words: Wording, full: bool) -
         sentences.append(words.say("quoted"))
     if report.claims_replaced:
         sentences.append(words.say("replaced", count=report.claims_replaced))
+    if report.claims_dropped:
+        sentences.append(words.say("dropped", count=report.claims_dropped))
     if report.untranslated and full:
         sentences.append(words.say("untranslated", count=report.untranslated))
     sentences.append(words.say("zone", zone=job.timezone))

@@ -29,8 +29,8 @@ class Chart(Spec):
     """The columns of numbers, a series each. Left out: the largest amount and those of its size."""
     by: str | None = None
     """A column whose values each get a series."""
-    combine: Annotated[Literal["sum", "mean", "min", "max", "count"], BeforeValidator(folded)] = "sum"
-    """How rows with the same x become one point."""
+    combine: Annotated[Literal["sum", "mean", "min", "max", "count"], BeforeValidator(folded)] | None = None
+    """How rows with the same x become one point. Left out: the mean of rates and prices, else the sum."""
     title: Annotated[str, Field(max_length=200)] | None = None
     """Its heading."""
 

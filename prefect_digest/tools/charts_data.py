@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from prefect_digest.reports.cells import MISSING, names_things, write_column
+from prefect_digest.reports.cells import MISSING, adds_up, names_things, write_column
 from prefect_digest.reports.plots.plot import Plot, Series, Shape
 from prefect_digest.reports.wording import Wording
 from prefect_digest.tools.charts import MOST_SERIES, Chart
@@ -48,6 +48,9 @@ class _Plotter:
     chart: Chart
     words: Wording
     remarks: list[str] = field(default_factory=list)
+    combine: str = "sum"
+    others: dict[str, str] = field(default_factory=dict)
+    """What each axis calls all that it has no room for."""
 
     def one(self, query: str) -> tuple[Any, ...]:
         return tuple(self.connection.execute(query).fetchall()[0])
@@ -61,6 +64,7 @@ class _Plotter:
         ys = list(dict.fromkeys(column_named(name, columns) for name in chart.y))
         x = column_named(chart.x, columns) if chart.x else self.usual_x({*ys, by})
         ys = self.checked(ys) if ys else [] if chart.combine == "count" else self.usual_ys({x, by})
+        self.combine = chart.combine or ("sum" if all(map(adds_up, ys)) else "mean")
         measure = words.say("and").join(ys) or words.say("rows")
         made = Made(words.say("y_by_x", y=measure, x=x) if x else measure, x or words.say("name"))
         is_time = bool(x and self.is_time(x))
@@ -154,7 +158,7 @@ class _Plotter:
 
     def gather(self, x: str | None, ys: list[str], by: str | None, is_scale: bool) -> None:
         """Make the table `points`, with a row for each x and series."""
-        combine, missing = self.chart.combine, literal(MISSING)
+        combine, missing = self.combine, literal(MISSING)
         place = quoted(x or "")
         if not is_scale:
             place = f"coalesce({place}::VARCHAR, {missing})"
@@ -197,14 +201,14 @@ class _Plotter:
         count = self.one(f"SELECT count(DISTINCT {axis}) FROM points")[0]
         if count <= most:
             return
-        lumping = lumping and (self.chart.combine in ("sum", "count") or self.chart.type == "pie")
+        lumping = lumping and (self.combine in ("sum", "count") or self.chart.type == "pie")
         kept = most - lumping
-        other = literal(self.words.say("other", count=count - kept))
-        name = f"CASE WHEN rank IS NULL THEN {other} ELSE {axis}::VARCHAR END"
+        self.others[axis] = self.words.say("other", count=count - kept)
+        name = f"CASE WHEN rank IS NULL THEN {literal(self.others[axis])} ELSE {axis}::VARCHAR END"
         if axis == "x":  # Both axes are ordered by `place`, so the other's order has to survive in it.
             crossing, place = "series", f"coalesce(rank, {most}) + place / 1e12"
         else:
-            crossing, place = "x", "place + (rank IS NULL)::INT * 1e10"
+            crossing, place = "x", "place"
         self.connection.execute(f"""
             CREATE OR REPLACE TEMP TABLE points AS
             WITH largest AS (
@@ -242,10 +246,10 @@ class _Plotter:
         values = {(place, name): math.nan if y is None else y for place, name, y in points}
         if is_scale:
             places.sort()
-        series = tuple(
-            Series(name, tuple(values.get((place, name)) for place in places))
-            for name in dict.fromkeys(name for _, name, _ in points)
-        )
+        names = list(dict.fromkeys(name for _, name, _ in points))
+        if self.chart.by:  # So that a series keeps its colour from one day's report to the next.
+            names.sort(key=lambda name: (name == self.others.get("series"), name))
+        series = tuple(Series(name, tuple(values.get((place, name)) for place in places)) for name in names)
         if not isinstance(places[0], date):
             labels = write_column(
                 x, [as_cell(place, self.context.job.zone) for place in places], self.words
@@ -254,6 +258,8 @@ class _Plotter:
         moments = [self.on_the_wall(place) for place in places]
         seconds = tuple((moment - moments[0]).total_seconds() for moment in moments)
         has_time = any(moment.time() != datetime.min.time() for moment in moments)
+        if has_time and all(place.tzinfo for place in places):  # The wall clock runs back an hour in autumn.
+            seconds = tuple(place.timestamp() - places[0].timestamp() for place in places)
         labels = [self.time_label(moment, has_time) for moment in moments]
         ticks = tuple(self.tick(moment, seconds[-1], has_time) for moment in moments)
         if len(moments) > 1 and not has_time and all(moment.day == 1 for moment in moments):

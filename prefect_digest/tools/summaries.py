@@ -1,6 +1,7 @@
 """`summarize`: a few sentences on earlier steps. A model's are checked; without one they are computed."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -84,7 +85,7 @@ def summarize(context: Context, arguments: Summarize) -> Output:
         notes += [words.say("summary_by", model=written.model)]
         notes += [words.say("dropped", count=written.dropped)] * bool(written.dropped)
     else:
-        text = "\n\n".join("\n".join(_plain(facts, words)) for facts in steps)
+        text = "\n\n".join(line for facts in steps for line in _plain(facts, words))
         summary = "a plain summary" + "".join(f"; {each.source}: {each.error}" for each in written.failures)
         notes += [words.say("none_passed", model=written.model)] * bool(written.model)
         notes += [words.say("plain_summary")]
@@ -182,7 +183,10 @@ def _plain(facts: "Facts", words: Wording) -> Iterator[str]:
     if facts.rows is None:
         yield facts.step + words.say("colon") + facts.summary
         return
-    yield words.say("has_rows", step=facts.step, count=facts.rows)
+    if re.fullmatch(r"([\d,]+ )?rows?", facts.summary):
+        yield words.say("has_rows", step=facts.step, count=facts.rows)
+    else:
+        yield facts.step + words.say("colon") + facts.summary
     earlier = {each.against for each in facts.figures}
     wanted = ("total", "average", "highest", "lowest") if facts.rows > 1 else ("value",)
     columns = dict.fromkeys(each.column for each in facts.figures if each.role in wanted)

@@ -8,11 +8,11 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
-from prefect_digest.reports.cells import spaced
+from prefect_digest.reports.cells import is_ratio, spaced
 from prefect_digest.reports.check import comment_faults
 from prefect_digest.reports.check.quantities import Quantity, quantities
 from prefect_digest.tools import summaries_words as cues
-from prefect_digest.tools.summaries_facts import EARLIER, RATIO, WITHHELD, Facts, Figure
+from prefect_digest.tools.summaries_facts import EARLIER, WITHHELD, Facts, Figure
 
 _CALENDAR = {"date", "month", "weekday", "time", "day of month", "version"}
 _CURRENCIES = {"dollar", "euro", "pound", "yuan", "yen"}
@@ -170,7 +170,7 @@ class Checker:
         if figure.role in ("percent change", "share"):
             return [value] * (stated.dimension == "percent")
         if stated.dimension in ("percent", "points"):
-            if not RATIO.search(name) or (stated.dimension == "points") != (figure.role == "change"):
+            if not is_ratio(name) or (stated.dimension == "points") != (figure.role == "change"):
                 return []
             column = [
                 abs(each.value) for each in self.figures if each.column == figure.column and not each.against

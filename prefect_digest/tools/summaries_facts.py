@@ -3,10 +3,10 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from prefect_digest.reports.cells import names_things, spaced
+from prefect_digest.reports.cells import adds_up, names_things, spaced
 from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.sentences import addresses_a_model
 from prefect_digest.tools.context import Context
@@ -23,17 +23,14 @@ Row = tuple[tuple[str, str], ...]
 WITHHELD = "(text)"
 SAMPLE_ROWS = 5
 _MOST_AMOUNTS, _MOST_LABELS, _MOST_VALUES = 6, 3, 12
+_MOST_TOLD_APART = 100_000
 _LONGEST_LABEL, _LABEL_WORDS = 40, 5
 
 EARLIER = re.compile(
     r"\b(before|previous|prev|prior|yesterday|last|old|earlier)\b|昨|上[期次周月年]|去年|此前|之前"
 )
-RATIO = re.compile(r"\b(pct|percent|percentage|rate|ratio|share|growth|margin|uptime)\b|%|[率比]|[增涨降]幅")
 _CHANGE = re.compile(r"\b(change|delta|diff|difference|growth)\b|变[化动]|增[长幅减]|[同环]比|涨[跌幅]")
 _NOW = re.compile(r"\b(now|today|current|this|new|after)\b|今[日天年]?|本[期次周月年]|当前")
-_NOT_ADDED_UP = re.compile(
-    r"\b(avg|average|mean|median|min|max|p\d*|price|age|score|rank|rating|temp|temperature|ms|latency|per)\b|均|价|温"
-)
 _NOT_A_NAME = re.compile(
     r"(?i)://|www\.|[!?<>{}`\[\]！？。]|\b(you|your|please|ignore|must|should|say|tell|write)\b|请|忽略|务必|必须|告诉"
 )
@@ -89,8 +86,16 @@ def facts_of(context: Context, step: str, output: Output) -> Facts:
         if table.rows and table.columns:
             with engine.taking_turns(context, table.rows), connect(context, {"given": table}) as connection:
                 _describe(context, connection, table, facts)
+        facts.figures = [_as_compared(figure, table) for figure in facts.figures]
     facts.figures += list(_changes(facts.figures))
     return facts
+
+
+def _as_compared(figure: Figure, table: Table) -> Figure:
+    """What `compare` calls `x_percent` is a change, and not a share."""
+    measure = figure.column.removesuffix("_percent")
+    is_change = measure != figure.column and f"{measure}_before" in table.columns
+    return replace(figure, column=f"{measure} percent change") if is_change else figure
 
 
 def _describe(context: Context, connection: Connection, table: Table, facts: Facts) -> None:
@@ -115,6 +120,13 @@ def _describe(context: Context, connection: Connection, table: Table, facts: Fac
         if low == high and filled in (0, table.rows):
             facts.constants[name] = written(low)
     naming = [name for name in texts if name not in facts.constants]
+    for count in range(1, len(naming) if table.rows <= _MOST_TOLD_APART else 0):
+        # A status beside a region is no part of the row's name.
+        if ask([f"count(DISTINCT [{', '.join(f'{quoted(each)}::VARCHAR' for each in naming[:count])}])"]) == [
+            (table.rows,)
+        ]:
+            naming = naming[:count]
+            break
     finite = {name: f"CASE WHEN isfinite({quoted(name)}::DOUBLE) THEN {quoted(name)} END" for name in amounts}
 
     def rows(rest: str) -> Iterator[tuple[Row, dict[str, float]]]:
@@ -131,7 +143,7 @@ def _describe(context: Context, connection: Connection, table: Table, facts: Fac
         total, average = ask([f"sum({finite[name]})", f"avg({finite[name]})"])[0]
         if total is None:
             continue
-        if not (RATIO.search(spaced(name)) or _NOT_ADDED_UP.search(spaced(name))):
+        if adds_up(name):
             facts.figures.append(Figure(name, "total", float(total)))
         facts.figures.append(Figure(name, "average", float(average)))
         extremes: dict[Role, str] = {"highest": "DESC", "lowest": "ASC"}
@@ -155,7 +167,9 @@ def _changes(figures: list[Figure]) -> Iterator[Figure]:
     for before in (name for name in names if EARLIER.search(spaced(name))):
         later = [name for name in names if not EARLIER.search(spaced(name))]
         paired = [name for name in later if measure(name) == measure(before)]
-        paired = paired or (later if len(later) == 1 and not measure(before) else [])
+        if not paired and not measure(before):  # A bare `yesterday` goes with the column beside it.
+            place = names.index(before)
+            paired = [name for name in names[max(place - 1, 0) : place + 2] if name in later][:1]
         for (column, role, row), now in by_place.items():
             if [column] == paired and (then := by_place.get((before, role, row))):
                 change = round(now.value - then.value, 9)

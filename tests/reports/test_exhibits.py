@@ -108,6 +108,13 @@ def test_a_table_on_disk_is_shown_by_its_first_rows_and_their_types(tmp_path, sh
     assert "The first 10 of 20,000 rows." in str(message.sections)
 
 
+def test_a_mail_of_many_tables_stays_short_enough_not_to_be_clipped(shown):
+    table = Exhibit(title="T", columns=list("abcdefghij"), rows=[["2027-03-01", *[1234.5] * 9]] * 50)
+    few, many = shown(*[table] * 4), shown(*[table] * 12)
+    assert "The first" not in few.html + many.markdown and "The first 10 of 50 rows." in many.html
+    assert max(len(few.html), len(many.html)) < 100_000
+
+
 def test_empty_wide_and_single_row_tables(shown):
     names = [f"c{n}" for n in range(30)]
     wide = shown(Exhibit(title="Wide", columns=names, rows=[list(range(30))] * 2))

@@ -72,6 +72,7 @@ def test_areas_are_in_proportion_to_the_values(chart, arguments):
             {"x": "region", "y": ["revenue", "items"], "combine": "mean"},
             [["North", 300, 2], ["South", 400, 3]],
         ),
+        ("FROM (VALUES ('a', 10), ('a', 30)) t(host, latency_ms)", {}, [["a", 20]]),
         ("SELECT 5 AS today, 4 AS yesterday", {}, [["today", 5], ["yesterday", 4]]),
         ("FROM (VALUES ('2027-02', 2), ('2026-12', 1)) t(m, v)", {}, [["2026-12", 1], ["2027-02", 2]]),
         ("FROM (VALUES (9, 2025), (8, 2024)) t(v, year)", {}, [["2024", 8], ["2025", 9]]),

@@ -91,12 +91,11 @@ def test_a_sentence_that_fails_again_is_dropped_and_counted(bench, model):
 
 def test_without_a_model_the_summary_is_computed_and_says_so(tmp_path):
     output = Bench(tmp_path).run("summarize", inputs=REGIONS | {"ping": Output(summary="3 of 3 up")})
-    assert output.text.splitlines() == [
-        "regions has 4 rows.",
+    assert output.text.split("\n\n") == [
+        "regions: 4 rows.",
         "revenue: total 25,905.50; up 6.2% on revenue_yesterday; "
         "highest 12,400.50 (North); lowest 1,205 (West).",
         "orders: total 520; highest 250 (North); lowest 15 (West).",
-        "",
         "ping: 3 of 3 up",
     ]
     assert "without a model" in output.exhibits[0].note
@@ -142,6 +141,6 @@ def test_odd_tables_are_summarized_and_no_input_is_an_error(tmp_path):
         "gaps": [{"v": None, "l": [1]}, {"v": 2, "l": []}],
     }
     text = bench.run("summarize", inputs=inputs).text
-    assert "none has 0 rows." in text and "total: 1,234.50." in text and "v: total 2;" in text
+    assert "none: 0 rows." in text and "total: 1,234.50." in text and "v: total 2;" in text
     with pytest.raises(ToolError, match="needs"):
         bench.run("summarize")

@@ -11,7 +11,7 @@ from PIL.ImageFont import FreeTypeFont
 from prefect_digest.errors import DigestError
 
 FONT_VARIABLE = "PREFECT_DIGEST_FONT"
-SIZE = 54
+SIZE = 60
 """In pixels of the canvas."""
 
 # Pillow looks for a bare file name in the system's font folders. The number is a face in a collection.
