@@ -59,6 +59,7 @@ class _Turns:
     since: float
     over: Event = field(default_factory=Event)
     _not_before: float = 0.0
+    _declared: set[str] = field(default_factory=set)
 
     def pace(self) -> None:
         if not (rate := self.job.limits[self.system].rate):
@@ -106,10 +107,13 @@ class _Turns:
             raise PassingError(f"Prefect did not grant the limit {name} ({type(error).__name__})") from None
 
     def _is_free(self, name: str, decay: float) -> bool:
+        # Set once a call: two waiters that disagree on a rate would keep restarting its decay.
+        is_declared = name in self._declared
+        self._declared.add(name)
         with suppress(ObjectNotFound):
             found = self.client.read_global_concurrency_limit_by_name(name)
-            if (found.limit, found.slot_decay_per_second) == (1, decay):
-                return found.active_slots < 1 or not found.active
+            if is_declared or (found.limit, found.slot_decay_per_second) == (1, decay):
+                return found.active_slots < found.limit or not found.active
         with suppress(ObjectAlreadyExists):  # Another run was making it too.
             self.client.upsert_global_concurrency_limit_by_name(name, 1, decay)
         return True

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import DBAPIError
 
 from prefect_digest.records import Cell, Exhibit
 from prefect_digest.tools.databases.journal import Journal
@@ -95,7 +95,12 @@ class Change:
                 columns, rows = self.columns_of(kind), self._sample(kind)
             title = f"Rows to {verb} in {self.target.label}"
             yield Exhibit(
-                title=title, step=self.target.context.step, columns=columns, rows=rows, total_rows=total
+                title=title,
+                step=self.target.context.step,
+                columns=columns,
+                rows=rows,
+                total_rows=total,
+                note=f"Database: {self.target.database}",
             )
 
     def make(self) -> Output:
@@ -108,9 +113,10 @@ class Change:
 
         if self.counts["deleted"]:
             target.run(f"DELETE FROM {target.rows_among(parts['deleted'], key)}")
+            self._refuse_skipped(target.count(target.rows_among(parts["deleted"], key)))
             kept["deleted"] = self._in_order("deleted")
         if self.counts["changed"]:
-            target.update_from(parts["after"], key, self.names, "1 = 1")
+            self._refuse_skipped(self.counts["changed"] - target.update_from(parts["after"], key, self.names))
             kept |= {"before": self._in_order("before"), "after": as_stored(key + self.names, "after")}
         if self.counts["added"]:
             names = target.listed(key + self.names)
@@ -119,6 +125,12 @@ class Change:
             )
             kept["added"] = as_stored(self.whole, "added")
         return self.commit(kept)
+
+    def _refuse_skipped(self, rows: int) -> None:
+        if rows > 0:
+            raise ToolError(
+                f"a trigger or row policy of {self.target.label} passed over {counted(rows)}; nothing was changed"
+            )
 
     def commit(self, kept: dict[str, str]) -> Output:
         """`kept` has a SELECT for each part of the journal."""
@@ -130,8 +142,9 @@ class Change:
             target.context.keep_files()
             try:
                 target.connection.commit()
-            except IntegrityError:  # After any other fault, nobody knows whether it was committed.
-                journal.spend()
+            except DBAPIError as error:
+                if not error.connection_invalidated:  # If it was, nobody knows whether this was committed.
+                    journal.spend()
                 raise
         return self.output()
 
@@ -211,8 +224,10 @@ def dependence(target: Target, doomed: str, key: Sequence[str]) -> Iterator[tupl
         is_self = (table, foreign["referred_table"]) == (target.name, target.name) and sql.endswith(
             target.sql
         )
-        staying = f" WHERE ({target.among(doomed, key, 'c')}) IS NOT TRUE" if is_self else ""
-        theirs = f"SELECT {target.listed(foreign['constrained_columns'], 'c')} FROM {sql} c{staying}"
+        theirs = f"SELECT {target.listed(foreign['constrained_columns'], 'c')} FROM {sql} c"
+        if is_self:
+            theirs += f" LEFT JOIN {doomed} d ON {target.matching(key, 'c', 'd')}"
+            theirs += f" WHERE d.{target.quoted(key[0])} IS NULL"
         yield table, f"({ours}) IN ({theirs})"
 
 

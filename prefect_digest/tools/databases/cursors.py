@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prefect_digest.sources.links import digest
@@ -10,6 +10,7 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 
 _SUFFIX = ".ties.json"
+_LEAST_UNIX_TIME = 10**9
 
 
 class Progress:
@@ -21,20 +22,25 @@ class Progress:
     def __init__(self, context: Context, column: str | None, start: Any) -> None:
         self._context, self._column = context, column
         previous = context.previous if column else None
-        self.has_ties = previous is not None and previous.cursor is not None
-        self.after: Any = previous.cursor if previous and self.has_ties else start
+        self._has_ties = previous is not None and previous.cursor is not None
+        self.after: Any = previous.cursor if previous and self._has_ties else start
         self._given: Counter[str] = Counter()
         self._greatest: Any = None
         self._ties: list[str] = []
-        if previous and self.has_ties:
+        if previous and self._has_ties:
             files = [context.path(file) for file in previous.files if file.endswith(_SUFFIX)]
             noted = json.loads(files[0].read_bytes()) if files and files[0].exists() else None
             if noted is None:
-                self.has_ties = False
+                self._has_ties = False
             elif noted["column"] != column:  # The job was edited, and another column's value means nothing.
-                self.has_ties, self.after = False, start
+                self._has_ties, self.after = False, start
             else:
                 self._given.update(noted["rows"])
+
+    def may_have_new_ties(self, count_ties: Callable[[], int]) -> bool:
+        """A row that keeps its serial number is the same row, however it has changed."""
+        is_serial = isinstance(self.after, int) and self.after < _LEAST_UNIX_TIME
+        return self._has_ties and (not is_serial or count_ties() > self._given.total())
 
     def following(self, batches: Iterable[Sequence[Any]], place: int, drops: bool) -> Iterator[Sequence[Any]]:
         """The batches, less the rows that the last run gave if it `drops`."""
@@ -62,7 +68,7 @@ class Progress:
         return _plain(self.after if self._greatest is None else self._greatest)
 
     def save_ties(self) -> list[str]:
-        if self._greatest is None and not self.has_ties:
+        if self._greatest is None and not self._has_ties:
             return []
         file = self._context.new_file(_SUFFIX)
         rows = list(self._given.elements()) if self._greatest is None else self._ties

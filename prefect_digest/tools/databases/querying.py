@@ -64,7 +64,7 @@ def query(context: Context, arguments: Query) -> Output:
 
 
 def _read(context: Context, arguments: Query, engine: Any = None) -> Output:
-    from sqlalchemy import bindparam
+    from sqlalchemy import bindparam, func
 
     from prefect_digest.sources.database import as_subquery, checked_column, forbid_writes
     from prefect_digest.tools.databases.saving import save_result
@@ -84,8 +84,10 @@ def _read(context: Context, arguments: Query, engine: Any = None) -> Output:
             column = checked_column(connection, statement, bound, arguments.cursor)
             if progress.after is not None and not filters_itself:
                 after: Any = bindparam("digest_cursor")
-                statement = statement.where(column >= after if progress.has_ties else column > after)
                 bound["digest_cursor"] = _bindable(progress.after, connection.dialect.name)
+                ties = statement.where(column == after).with_only_columns(func.count())
+                rereads = progress.may_have_new_ties(lambda: connection.execute(ties, bound).scalar_one())
+                statement = statement.where(column >= after if rereads else column > after)
         with connection.execute(statement, bound) as result:
             names = list(result.keys())
             _refuse_repeats(names)

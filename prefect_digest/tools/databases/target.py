@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count, islice
+from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from sqlalchemy import Connection, CursorResult, Float, Numeric, inspect
 from sqlalchemy.exc import SAWarning
 from sqlalchemy.types import NullType
 
+from prefect_digest.secrets import redact
 from prefect_digest.sources.database import forbid_writes, limit_time, spelling_of
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import STOPPABLE, InDatabase, opened
@@ -50,9 +52,11 @@ class Target:
         inspector = self._inspector = inspect(self.connection)
 
         def names_in(schema: str | None) -> list[str]:
-            return inspector.get_table_names(schema) + (
-                inspector.get_view_names(schema) if purpose == "read" else []
-            )
+            names = inspector.get_table_names(schema)
+            if purpose == "read":
+                names = names + inspector.get_view_names(schema)
+                names += [] if self.is_sqlite else inspector.get_materialized_view_names(schema)
+            return names
 
         self.schema, names = None, names_in(None)
         if "." in typed and typed not in names:
@@ -84,6 +88,16 @@ class Target:
         """Which table of which database, without credentials."""
         url = self.connection.engine.url
         return [url.host, url.port, url.query.get("host"), url.database, self.schema, self.name]
+
+    @property
+    def database(self) -> str:
+        """For the approver, to whom its URL is masked."""
+        url = self.connection.engine.url
+        return redact(
+            Path(url.database or "").name
+            if self.is_sqlite
+            else f"{url.database} at {url.host or 'localhost'}"
+        )
 
     @property
     def identity(self) -> list[str]:
@@ -213,16 +227,16 @@ class Target:
         elif key:
             self.run(f"ANALYZE {name} ({self.listed(key)})")
 
-    def update_from(self, source: str, key: Sequence[str], names: Sequence[str], condition: str) -> int:
-        """Copy columns from the rows of `source`, which is `s`."""
+    def update_from(self, source: str, key: Sequence[str], names: Sequence[str]) -> int:
+        """Copy columns from the rows of `source` that have the same key."""
         changes = ", ".join(f"{name} = s.{name}" for name in map(self.quoted, names))
         return self.run(
             f"{self.verb('UPDATE')} {self.sql} AS t SET {changes} FROM {source} s"
-            f" WHERE {self.matching(key, 't', 's')} AND {condition}"
+            f" WHERE {self.matching(key, 't', 's')}"
         ).rowcount
 
-    def among(self, source: str, key: Sequence[str], alias: str = "t") -> str:
-        return f"({self.listed(key, alias)}) IN (SELECT {self.listed(key, 's')} FROM {source} s)"
+    def among(self, source: str, key: Sequence[str]) -> str:
+        return f"({self.listed(key, 't')}) IN (SELECT {self.listed(key, 's')} FROM {source} s)"
 
     def rows_among(self, source: str, key: Sequence[str]) -> str:
         return f"{self.sql} AS t WHERE {self.among(source, key)}"

@@ -80,7 +80,7 @@ class _Undo:
             f" WHERE NOT {target.differing(names, 'a', 't')}",
             key,
         )
-        self.restored += target.update_from(ours, key, names, "1 = 1")
+        self.restored += target.update_from(ours, key, names)
         self._note_kept(key, self._unlike(before, key, names))
 
     def _reinsert(self, deleted: str, key: list[str], whole: list[str]) -> None:

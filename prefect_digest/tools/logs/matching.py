@@ -20,7 +20,8 @@ _NAMED = re.compile(rf"""\b(?:level|levelname|loglevel|lvl|severity)["']?\s?[=:]
 # In lower case, a word is a level only where it is set apart, and not in "no error found".
 _SET_APART = re.compile(
     rf"(?<![\w/])({_WORD.upper()})(?![\w/])"
-    rf"|(?i:[\[<|\t](?:\w{{1,20}}:)? ?({_WORD}) {{0,6}}[\]>|\t]|(?:^|[\]:\dZ] )({_WORD})(?: error)?:)"
+    rf"|(?i:[\[<|\t](?:\w{{1,20}}:)? ?({_WORD}) {{0,6}}[\]>|\t]|(?:^|[\]:\dZ] )({_WORD})(?: error)?:"
+    rf"|\d\d:\d\d:\d\d\S{{0,16}} {{1,6}}({_WORD}) )"
 )
 _COLOURS = re.compile(rb"\x1b\[[0-9;]{0,40}[A-Za-z]")
 _LEVEL_WITHIN = 4000

@@ -2,11 +2,13 @@
 
 import pickle
 from collections.abc import AsyncIterator, Iterator
+from datetime import date
 from tempfile import TemporaryFile
-from typing import IO, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 from pydantic_core import to_json
+from yarl import URL
 
 from prefect_digest.jobs.fields import Text
 from prefect_digest.records import Item
@@ -21,11 +23,15 @@ from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
 from prefect_digest.tools.tables.names import counted
 from prefect_digest.tools.tool import tool
-from prefect_digest.tools.web.paging import Pager, Paging
-from prefect_digest.tools.web.records import WHOLE, Flattener, guess_path, records_at, refuse_errors
+from prefect_digest.tools.web.paging import Pager, Paging, Request
+from prefect_digest.tools.web.records import WHOLE, Flattener, envelope, guess_path, records_at, refuse_errors
 from prefect_digest.tools.web.requesting import CREDENTIALS, Requesting, in_time, session_for
 
+if TYPE_CHECKING:
+    from prefect_digest.sources.client import Client
+
 _REMEDIES = {401: "check `auth`", 403: "check `auth` and what it may read", 404: "check `url`"}
+_ELSEWHERE = dict.fromkeys((401, 403), "it is at another host or port, where credentials are not sent")
 _CITABLE_RECORDS = 200
 _CITABLE_CHARACTERS = 20_000
 
@@ -47,25 +53,30 @@ class FetchJson(Requesting):
     """More than this in all pages together fails the step."""
 
     @model_validator(mode="after")
-    def _has_plain_params(self) -> Self:
+    def _can_be_sent(self) -> Self:
         if any(isinstance(value, dict) for value in self.params.values()):
             raise ValueError("each of 'params' is one value or a list; write a nested one as filter[status]")
+        if self.body is None and any(
+            (name or "").startswith("body.") for name in (self.paging.param, self.paging.size_param)
+        ):
+            raise ValueError("paging in the body needs a 'body'")
         return self
 
     @property
     def first_url(self) -> str:
-        from yarl import URL
-
         pairs = [
-            (
-                name,
-                str(each).lower() if isinstance(each, bool) else getattr(each, "isoformat", each.__str__)(),
-            )
+            (name, _in_query(each))
             for name, value in self.params.items()
             for each in (value if isinstance(value, list) else [value])
             if each is not None
         ]
         return str(URL(self.url).update_query(pairs))
+
+
+def _in_query(value: Any) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 @tool(
@@ -113,14 +124,17 @@ class _Reading:
     def __init__(self, context: Context, arguments: FetchJson) -> None:
         self._context, self._arguments = context, arguments
         self._access = arguments.access(context, "url", [arguments.url])
-        self.pager, self.path = Pager(arguments.paging, arguments.first_url), arguments.records
+        self.pager, self.path = (
+            Pager(arguments.paging, Request(arguments.first_url, arguments.body)),
+            arguments.records,
+        )
 
     async def pages(self) -> AsyncIterator[list[Any]]:
         arguments, pager, size = self._arguments, self.pager, 0
         seen: set[str] = set()
-        url: str | None = pager.first()
+        request: Request | None = pager.first()
         async with session_for(self._context) as session:
-            while url and (response := await self._fetch(session.client, url)):
+            while request and (response := await self._fetch(session.client, request)):
                 reply = _parsed(response)
                 if not (self.path == WHOLE and arguments.records):
                     refuse_errors(reply)
@@ -136,8 +150,11 @@ class _Reading:
                     seen.add(mark)
                     self._check_limits(size := size + len(response.body))
                 # One record's own fields say nothing of pages.
-                url = pager.after(response, {} if self.path == WHOLE else reply, len(records))
-                if url and not pager.counts:
+                is_one_record = self.path == WHOLE and arguments.paging.type == "auto"
+                request = pager.after(
+                    response, {} if is_one_record else envelope(reply, self.path), len(records)
+                )
+                if request and not pager.counts:
                     self._check_limits(size)
                 yield records
         pager.check_whole()
@@ -149,17 +166,18 @@ class _Reading:
         if size > arguments.max_megabytes * 2**20:
             raise ToolError(f"it has more than {arguments.max_megabytes:,} MB; raise `max_megabytes`")
 
-    async def _fetch(self, client: Any, url: str) -> Response | None:
+    async def _fetch(self, client: "Client", request: Request) -> Response | None:
         """None if it is past the last page."""
         pager, access = self.pager, self._access
         has_accept = "accept" in map(str.lower, access.headers)
         options: dict[str, Any] = {"headers": {} if has_accept else {"Accept": "application/json"}}
-        if self._arguments.body is not None:
-            options |= {"method": "POST", "json": self._arguments.body, "permit": self._is_for_body}
+        if request.body is not None:
+            options |= {"method": "POST", "json": request.body, "permit": self._is_for_body}
+        is_elsewhere = bool(pager.pages) and links.origin_of(request.url) not in access.origins
         try:
-            with explaining({} if pager.pages else _REMEDIES):
+            with explaining(_ELSEWHERE if is_elsewhere else {} if pager.pages else _REMEDIES):
                 try:
-                    response: Response = await client.fetch(url, access, **options)
+                    return await client.fetch(request.url, access, **options)
                 except StatusError as error:
                     if error.status == 404 and pager.counts and pager.may_be_over:
                         return None
@@ -167,7 +185,6 @@ class _Reading:
         except SourceError as error:
             error.args = (f"page {pager.pages + 1}: {error}",) if pager.pages else error.args
             raise
-        return response
 
     async def _is_for_body(self, url: str) -> None:
         if links.origin_of(url) not in self._access.origins:

@@ -1,7 +1,7 @@
 """Which page of an API comes next, and whether all of them have come. Nothing here makes a request."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveInt, model_validator
@@ -26,6 +26,7 @@ _NEXT_URL = (
     "_links.next",
 )
 _NEXT_CURSOR = ("next_cursor", "nextCursor", "next_page_token", "nextPageToken", "next_token", "nextToken")
+_END_CURSOR = ("pageInfo.endCursor",)
 _HAS_MORE = ("has_more", "hasMore", "has_next", "hasNext", "has_next_page", "pageInfo.hasNextPage")
 _TOTAL = ("total_count", "totalCount", "total_results", "totalResults", "total_items", "totalItems")
 _PAGES = ("total_pages", "totalPages", "last_page", "page_count", "pageCount")
@@ -42,7 +43,7 @@ class Paging(Spec):
     path: Text | None = None
     """Where the reply has the next URL or cursor, such as meta.next_cursor."""
     param: Text | None = None
-    """The query parameter for the cursor, page or offset. Left out: the name of the type."""
+    """The query parameter for the cursor, page or offset, or body.NAME. Left out: the type's name."""
     start: NonNegativeInt | None = None
     """The first page or offset. Left out: page 1, or offset 0."""
     size: PositiveInt | None = None
@@ -85,10 +86,27 @@ def _next_in_header(response: Response) -> str | None:
     return next((link[1] for link in found if _IS_NEXT.search(link[2])), None)
 
 
+@dataclass(frozen=True)
+class Request:
+    url: str
+    body: Any = None
+
+    def having(self, name: str, value: Any) -> "Request":
+        """With this query parameter, or this key of the body if the name is such as body.variables.after."""
+        if self.body is None or not name.startswith("body."):
+            return replace(self, url=str(URL(self.url).update_query({name: str(value)})))
+        return replace(self, body=_with_key(self.body, name.split(".")[1:], value))
+
+
+def _with_key(body: Any, path: list[str], value: Any) -> Any:
+    kept = body if isinstance(body, dict) else {}
+    return kept | {path[0]: _with_key(kept.get(path[0]), path[1:], value)} if path else value
+
+
 @dataclass
 class Pager:
     paging: Paging
-    first_url: str
+    request: Request
     pages: int = 0
     records: int = 0
     may_be_over: bool = False
@@ -97,13 +115,12 @@ class Pager:
     _total: int | None = None
     _asked: set[str] = field(default_factory=set)
 
-    def first(self) -> str:
-        paging, url = self.paging, URL(self.first_url)
+    def first(self) -> Request:
+        paging = self.paging
         if paging.size:
             name = paging.size_param or ("per_page" if paging.type in ("page", "link") else "limit")
-            url = url.update_query({name: paging.size})
-        self.first_url = str(url)
-        return self._with(self._start) if self.counts else self.first_url
+            self.request = self.request.having(name, paging.size)
+        return self._with(self._start) if self.counts else self.request
 
     @property
     def counts(self) -> bool:
@@ -114,11 +131,11 @@ class Pager:
     def _start(self) -> int:
         return int(self.paging.type == "page") if self.paging.start is None else self.paging.start
 
-    def _with(self, position: Any) -> str:
-        return str(URL(self.first_url).update_query({self.paging.param or self.paging.type: str(position)}))
+    def _with(self, position: Any) -> Request:
+        return self.request.having(self.paging.param or self.paging.type, position)
 
-    def after(self, response: Response, reply: Any, records: int) -> str | None:
-        """The address of the page after this one, or None if it was the last."""
+    def after(self, response: Response, reply: Any, records: int) -> Request | None:
+        """The request for the page after this one, or None if it was the last."""
         self.pages += 1
         self.records += records
         self.may_be_over = records < (self._fullest or self.paging.size or 0)
@@ -126,17 +143,17 @@ class Pager:
         if self.paging.type == "none":
             return None
         self._note_total(response, reply)
-        url = self._counted(response, reply, records) if self.counts else self._led_to(response, reply)
-        if url in self._asked:
+        onward = self._counted(response, reply, records) if self.counts else self._led_to(response, reply)
+        if repr(onward) in self._asked:
             raise ToolError(f"page {self.pages} leads back to an earlier page, so the end would never come")
-        if url:
-            self._asked.add(url)
+        if onward:
+            self._asked.add(repr(onward))
         elif self._says_more(response, reply):
             raise ToolError(
                 f"page {self.pages} says that more records follow, but not where; "
                 "set `paging`, or `paging: none` to take one page"
             )
-        return url
+        return onward
 
     def check_whole(self) -> None:
         skipped = self._start if self.paging.type == "offset" else 0
@@ -155,7 +172,7 @@ class Pager:
         else:
             # A `total` alone may be a sum of money.
             is_page = _stated(reply, _OF_A_PAGE) is not MISSING
-            stated = _stated(reply, _TOTAL + (("total",) if is_page else ()))
+            stated = _stated(reply, _TOTAL + (("total", "count") if is_page else ()))
             total = _number(response.headers.get("x-total-count", stated))
         if total is not None:  # Records may come and go while we read.
             self._total = total if self._total is None else min(total, self._total)
@@ -168,7 +185,7 @@ class Pager:
         onward = _stated(reply, _NEXT_CURSOR + _NEXT_URL)
         return (onward is not MISSING and bool(onward)) or (_number(_stated(reply, _PAGES)) or 0) > self.pages
 
-    def _counted(self, response: Response, reply: Any, records: int) -> str | None:
+    def _counted(self, response: Response, reply: Any, records: int) -> Request | None:
         is_last = _stated(reply, _HAS_MORE) is False or _stated(reply, _NEXT_URL) is None
         pages = _number(response.headers.get("x-wp-totalpages", _stated(reply, _PAGES)))
         if self.paging.type == "page" and pages is not None and self._start <= 1:
@@ -178,7 +195,7 @@ class Pager:
             return None
         return self._with(self._start + (self.pages if self.paging.type == "page" else self.records))
 
-    def _led_to(self, response: Response, reply: Any) -> str | None:
+    def _led_to(self, response: Response, reply: Any) -> Request | None:
         kind, path = self.paging.type, self.paging.path
         if kind == "link" or (kind == "auto" and _next_in_header(response)):
             onward = _next_in_header(response)
@@ -186,7 +203,7 @@ class Pager:
             onward = (
                 value_at(reply, path)
                 if path
-                else _stated(reply, _NEXT_CURSOR if kind == "cursor" else _NEXT_URL)
+                else _stated(reply, _NEXT_CURSOR + _END_CURSOR if kind == "cursor" else _NEXT_URL)
             )
         if isinstance(onward, dict):
             onward = onward.get("href") or onward.get("url") or onward.get("link")
@@ -204,7 +221,7 @@ class Pager:
             )
         if not (url := links.joined(response.url, onward)):
             raise ToolError(f"page {self.pages} gives a malformed address for the next")
-        return url
+        return replace(self.request, url=url)
 
     def _refuse_wrong_path(self, response: Response, reply: Any) -> None:
         """Many services leave the key out of their last page, so its absence alone proves nothing."""

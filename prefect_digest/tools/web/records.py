@@ -1,5 +1,6 @@
 """Finding the records in a JSON reply, and making rows of them."""
 
+import re
 from typing import Any
 
 from prefect_digest.jobs.spec import unknown
@@ -15,13 +16,17 @@ _ABOUT_THE_REPLY = ("errors", "warnings", "links", "messages")
 
 
 def value_at(reply: Any, path: str) -> Any:
-    """What a path such as `data.items` or `results.0.rows` leads to, or else `MISSING`."""
+    """What a path such as `data.items` or `data.-1.id` leads to, or else `MISSING`."""
     path = path.removeprefix("$").strip(".")
     while path:
         if isinstance(reply, dict) and path in reply:  # A key may hold dots, as @odata.nextLink does.
             return reply[path]
         step, _, path = path.partition(".")
-        if isinstance(reply, list) and step.isdecimal() and int(step) < len(reply):
+        if (
+            isinstance(reply, list)
+            and re.fullmatch(r"-?[0-9]{1,9}", step)
+            and -len(reply) <= int(step) < len(reply)
+        ):
             reply = reply[int(step)]
         elif isinstance(reply, dict) and step in reply:
             reply = reply[step]
@@ -79,6 +84,12 @@ def records_at(reply: Any, path: str) -> list[Any]:
         hint = f": {unknown('key', path.rpartition('.')[2], known)}" if known else ""
         raise ToolError(f"the reply has no '{path}'{hint}")
     return found if isinstance(found, list) else [] if found is None else [found]
+
+
+def envelope(reply: Any, path: str) -> Any:
+    """The reply, with what stands beside its records brought to the top: that is where paging is told."""
+    beside = value_at(reply, path.rpartition(".")[0])
+    return beside | reply if isinstance(beside, dict) and isinstance(reply, dict) else reply
 
 
 class Flattener:

@@ -24,9 +24,12 @@ def typed_origins(job: ToolJob) -> frozenset[str]:
     if "web_search" in texts:
         texts.add("${SEARXNG_URL}")
     filled = (REFERENCE.sub(lambda name: os.environ.get(name[1], " "), text) for text in texts)
+    return frozenset().union(*map(origins_in, filled))
+
+
+def origins_in(text: str) -> frozenset[str]:
     return frozenset(
         origin
-        for text in filled
         for found in _ADDRESS.finditer(text)
         for origin in links.typed_origins(
             f"{(found['scheme'] or 'http://').lower()}{found['host'] or found['bare']}"
