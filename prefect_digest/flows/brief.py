@@ -1,22 +1,22 @@
 """The brief as a flow. Its parameters are the form that the Prefect UI shows."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.utilities.annotations import opaque
-from pydantic import BeforeValidator
 
 from prefect_digest.flows.follow_up import resume_after_crash
 from prefect_digest.flows.gating import gate, notify
 from prefect_digest.flows.opening import SlotCovered, name_after, open_run
+from prefect_digest.flows.parameters import FileName
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.flows.steps import extract, generate, read, search
 from prefect_digest.jobs.blocks import BlockName
+from prefect_digest.jobs.brief import Brief
+from prefect_digest.running.run import Run
 from prefect_digest.sources.settings import FormSource
-
-FileName = Annotated[str, BeforeValidator(lambda path: str(path or ""))]
 
 
 # Empty defaults, because the UI shows an optional field as a switch between its type and None.
@@ -70,15 +70,19 @@ def brief(
     try:
         with open_run(file, as_of=as_of, kind="brief", skip_if_covered=True, **filled_in) as run:
             name_after(run)
-            draft = run.draft
-            if draft is None:
-                # `opaque` keeps Prefect from walking through every article in search of futures.
-                entries = search(run)
-                articles = read(run, opaque(entries))  # type: ignore[call-overload]
-                selection = extract(run, opaque(articles))  # type: ignore[call-overload]
-                draft = generate(run, opaque(selection))  # type: ignore[call-overload]
-            if gate(run, draft) and draft:
-                notify(run, opaque(draft))  # type: ignore[call-overload]
+            tell(run)
     except SlotCovered:
         return skipped()
     return state_of(run.result())
+
+
+def tell(run: Run[Brief]) -> None:
+    draft = run.draft
+    if draft is None:
+        # `opaque` keeps Prefect from walking through every article in search of futures.
+        entries = search(run)
+        articles = read(run, opaque(entries))  # type: ignore[call-overload]
+        selection = extract(run, opaque(articles))  # type: ignore[call-overload]
+        draft = generate(run, opaque(selection))  # type: ignore[call-overload]
+    if gate(run, draft) and draft:
+        notify(run, opaque(draft))  # type: ignore[call-overload]

@@ -10,16 +10,18 @@ from typing import Any
 
 from prefect import get_client
 from prefect.client.schemas.objects import FlowRun
+from prefect.context import TagsContext
 from prefect.exceptions import Pause
 from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import dispatch, gate
 from prefect_digest.errors import DecisionRefused, DigestError, JobError, MissingSecret, NotFound
-from prefect_digest.flows import continuity, forms, recovery
+from prefect_digest.flows import continuity, forms, recovery, schedules
 from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
 from prefect_digest.flows.custom import Held, continued_run, own_flow_keys
 from prefect_digest.flows.follow_up import follow_up_on, resumed_if_ledger_fails
 from prefect_digest.flows.outages import server_loss_explained
+from prefect_digest.flows.states import job_tag
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import KINDS, load_job
 from prefect_digest.jobs.registry import claim, find_job, job_lock
@@ -86,6 +88,10 @@ def open_run(
         run_id = earlier.id if earlier else str(flow_run.id)
         run = Run(ledger, claimed, run_id, attempt_of(flow_run), as_of, link, str(flow_run.id))
         run.take_decision = partial(take_form_answer, run)
+        # Tasks would inherit the job's tag, and each would then ask the server whether that tag has a limit.
+        locks.enter_context(
+            TagsContext(current_tags=TagsContext.get().current_tags - {job_tag(claimed.name)})
+        )
         try:
             if not run.drafts:
                 _settle_earlier_runs(run)
@@ -221,6 +227,8 @@ def _end(run: Run) -> None:
     forms.close_stale(client, run.ledger)
     for draft in [*run.inherited, *run.drafts]:
         follow_up_on(run.ledger, run.job, draft, retry=1 if draft.run_id == run.id else None)
+    if (deployment := current_flow_run().deployment_id) and not run.waiting:
+        schedules.retire_if_spent(client, run.ledger, run.job, deployment)
     tidy(run.ledger, run.job)
     try:
         update_index(run.job, run.ledger)

@@ -1,9 +1,10 @@
 """The pipeline as a flow: a task for each step card, which Prefect starts once those before it have ended."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from prefect import allow_failure, flow
+from prefect import allow_failure
 from prefect.client.schemas.objects import State
 from prefect.futures import PrefectFuture
 from prefect.runtime import task_run
@@ -11,12 +12,12 @@ from prefect.states import Completed, Failed
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from prefect_digest.errors import JobError
-from prefect_digest.flows.brief import FileName
 from prefect_digest.flows.calls import tool_task
 from prefect_digest.flows.follow_up import resume_after_crash
 from prefect_digest.flows.gating import conclude
 from prefect_digest.flows.limits import limited
 from prefect_digest.flows.opening import SlotCovered, name_after, open_run
+from prefect_digest.flows.parameters import FileName, PlainFlow
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.jobs.pipeline import MOST_STEPS
 from prefect_digest.ledger.calls import CallEntry
@@ -29,7 +30,8 @@ _UNDO_RETRIES = 2
 
 
 # A step holds a thread while it waits for others, so each has one. The job's `parallel` bounds the work.
-@flow(
+@partial(
+    PlainFlow,
     persist_result=False,
     on_crashed=[resume_after_crash],
     task_runner=ThreadPoolTaskRunner(max_workers=MOST_STEPS),
