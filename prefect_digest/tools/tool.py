@@ -34,7 +34,7 @@ _BUILT_IN = {
     "web.pages": ["fetch_page"],
     "charts": ["chart"],
     "messages": ["send_message"],
-    "summaries": ["summarize"],
+    "summaries.summarizing": ["summarize"],
     "news": ["brief"],
     "tables.comparing": ["compare"],
     "tables.exporting": ["export"],

@@ -173,10 +173,6 @@ def test_any_labels_and_values_can_be_drawn(shape, points):
 
 
 def test_naming_the_tools_imports_nothing_heavy():
-    names = (
-        "import prefect_digest.tools.charts, prefect_digest.tools.summaries, prefect_digest.reports.rendering"
-    )
-    script = (
-        f"{names}, sys; print([each for each in ('PIL', 'duckdb', 'langchain_core') if each in sys.modules])"
-    )
+    names = "from prefect_digest.tools import charts; from prefect_digest.tools.summaries import summarizing"
+    script = f"{names}; import sys; print([each for each in ('PIL', 'duckdb', 'langchain_core') if each in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

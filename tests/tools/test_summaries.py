@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.summaries_check import Checker
-from prefect_digest.tools.summaries_facts import Facts, Figure, facts_of
+from prefect_digest.tools.summaries.checking import Checker
+from prefect_digest.tools.summaries.facts import Facts, Figure, facts_of
 from tests.support.openai_server import StandInModel, error
 from tests.support.tools import NOW, Bench
 
@@ -37,6 +37,14 @@ TABLES = {
         ("西南", 540000, 540000),
     ),
 }
+PRODUCTS = ["Oak Desk", "Lamp", "Chair", "Shelf", "Rug", "Stool", "Mirror"]
+TABLES["compared"], BEFORE = (
+    table("product sales_eur units", *zip(PRODUCTS, sales, units, strict=True))
+    for sales, units in [
+        ([18250, 2140, 9600, 4410, 3000, 760, 5200], [73, 107, 120, 49, 20, 38, 40]),
+        ([15000, 2400, 9600, 3600, 6000, 700, 4160], [60, 120, 120, 40, 40, 35, 32]),
+    ]
+)
 REGIONS = {"regions": TABLES["regions"]}
 TRUE, FALSE = "North led with 12,400.50 in revenue.", "South sold 99,000."
 
@@ -55,7 +63,12 @@ def bench(tmp_path):
 def test_true_sentences_pass_and_false_ones_are_stopped(bench, name):
     cases = Path(__file__).with_name("summary_cases.txt").read_text("utf-8")
     lines = re.findall(r"(?m)^([+-]) (.*)", cases.partition(f"[{name}]\n")[2].partition("\n\n")[0])
-    facts = facts_of(bench.context(), name, bench.output(TABLES[name]))
+    output = bench.output(TABLES[name])
+    if name == "compared":
+        output = bench.run(
+            "compare", {"table": "new", "against": "old"}, inputs={"new": output, "old": BEFORE}
+        )
+    facts = facts_of(bench.context(), name, output)
     checker = Checker([facts], "金额单位为元" if name == "地区" else "", NOW.date())
     wrong = [
         (text, checker.faults(text)) for mark, text in lines if bool(checker.faults(text)) != (mark == "-")

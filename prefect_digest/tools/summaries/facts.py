@@ -22,7 +22,7 @@ Row = tuple[tuple[str, str], ...]
 
 WITHHELD = "(text)"
 SAMPLE_ROWS = 5
-_MOST_AMOUNTS, _MOST_LABELS, _MOST_VALUES = 6, 3, 12
+_MOST_AMOUNTS, _MOST_LABELS, _MOST_VALUES = 8, 3, 12
 _MOST_TOLD_APART = 100_000
 _LONGEST_LABEL, _LABEL_WORDS = 40, 5
 
@@ -44,6 +44,11 @@ class Figure:
     row: Row = ()
     against: str = ""
     """For a change, the column of earlier values."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it is in its column's own unit, and not worked out from two figures."""
+        return not self.against and self.role != "share"
 
     @property
     def is_change(self) -> bool:
@@ -145,7 +150,8 @@ def _describe(context: Context, connection: Connection, table: Table, facts: Fac
             continue
         if adds_up(name):
             facts.figures.append(Figure(name, "total", float(total)))
-        facts.figures.append(Figure(name, "average", float(average)))
+        if not name.endswith("_percent"):  # The mean of percentages is not the percentage of the whole.
+            facts.figures.append(Figure(name, "average", float(average)))
         extremes: dict[Role, str] = {"highest": "DESC", "lowest": "ASC"}
         for role, order in extremes.items():
             row, values = next(rows(f"ORDER BY {finite[name]} {order} NULLS LAST LIMIT 1"))
@@ -171,7 +177,8 @@ def _changes(figures: list[Figure]) -> Iterator[Figure]:
             place = names.index(before)
             paired = [name for name in names[max(place - 1, 0) : place + 2] if name in later][:1]
         for (column, role, row), now in by_place.items():
-            if [column] == paired and (then := by_place.get((before, role, row))):
+            is_given = (f"{column}_change", role, row) in by_place and row
+            if [column] == paired and not is_given and (then := by_place.get((before, role, row))):
                 change = round(now.value - then.value, 9)
                 yield Figure(column, "change", change, row, before)
                 if then.value > 0:
