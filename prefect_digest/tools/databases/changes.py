@@ -129,7 +129,8 @@ class Change:
     def _refuse_skipped(self, rows: int) -> None:
         if rows > 0:
             raise ToolError(
-                f"a trigger or row policy of {self.target.label} passed over {counted(rows)}; nothing was changed"
+                f"a trigger or row policy of {self.target.label} passed over {counted(rows)}; "
+                "nothing was changed"
             )
 
     def commit(self, kept: dict[str, str]) -> Output:

@@ -102,14 +102,15 @@ def fetch_json(context: Context, arguments: FetchJson) -> Output:
     with TemporaryFile(dir=context.path(context.new_file("")).parent) as spool:
         in_time(context, read_into(spool))
         table = save_rows(context, _rows_in(spool, flattener.columns))
-    pages, text = reading.pager.pages, "\n".join(citable)[:_CITABLE_CHARACTERS]
+    pages, text = reading.pager.pages, "\n".join(citable)
+    is_whole = len(citable) == table.rows and len(text) <= _CITABLE_CHARACTERS  # Or else its rows are cited.
     guessed = f" of '{reading.path}'" if not arguments.records and reading.path != WHOLE else ""
     item = Item(url=arguments.first_url, title=links.label_of(links.shown(arguments.url)), text=text)
     return Output(
         summary=f"{counted(table.rows, 'row')}{guessed} from {counted(pages, 'page')}",
         table=table,
         values={"pages": pages},
-        items=[scrubbed(item)] if text else [],
+        items=[scrubbed(item)] if text and is_whole else [],
     )
 
 
