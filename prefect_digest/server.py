@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -30,6 +31,23 @@ def up_lock() -> FileLock:
     return FileLock(home() / "up.lock")
 
 
+def note_served(folder: Path) -> None:
+    (home() / "served-folder").write_bytes(bytes(folder))
+
+
+def served_folder() -> Path | None:
+    """The folder of jobs that `up` serves, if it is running."""
+    return Path(os.fsdecode((home() / "served-folder").read_bytes())) if _is_up() else None
+
+
+def _is_up() -> bool:
+    try:
+        with up_lock().acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
 def auth_string() -> str:
     """The user name and password of our server. Unless the user has set them, they are made once and kept."""
     if chosen := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
@@ -48,12 +66,7 @@ def find_server() -> None:
         address = home() / "server-address"
     except DigestError:
         return  # The command meets this too, where it can give a proper result.
-    if os.environ.get("PREFECT_API_URL") or not address.exists():
-        return
-    try:
-        with up_lock().acquire(blocking=False):
-            return
-    except Timeout:
+    if not os.environ.get("PREFECT_API_URL") and address.exists() and _is_up():
         _configure(PREFECT_API_URL=address.read_text(), PREFECT_API_AUTH_STRING=auth_string())
 
 

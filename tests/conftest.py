@@ -99,9 +99,9 @@ def cli(monkeypatch):
     for setting in ("handlers", "propagate", "level"):
         monkeypatch.setattr(logger, setting, getattr(logger, setting))
 
-    def invoke(*arguments):
+    def invoke(*arguments, typed=None):
         with patch.dict(os.environ):
-            result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+            result = CliRunner().invoke(main, list(map(str, arguments)), typed, catch_exceptions=False)
         return Finished(result.exit_code, result.stdout, result.stderr)
 
     return invoke

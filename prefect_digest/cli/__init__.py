@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from prefect_digest.cli import approval, backup, inspection, project, running
+from prefect_digest.cli.ask import ask
 from prefect_digest.cli.common import exit_status
 from prefect_digest.cli.memory import memory
 from prefect_digest.cli.read import read
@@ -64,6 +65,7 @@ for command in (
     running.preview,
     running.run,
     running.up,
+    ask,
     approval.pending,
     approval.approve,
     approval.reject,

@@ -174,7 +174,18 @@ def _story_ids(draft: "Draft", typed: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(known[name] for name in names))
 
 
-def ask_on_terminal(report_id: str) -> "Result | None":
+def decide_on_terminal(result: "Result") -> "Result":
+    """If a person is at the terminal, have them decide each time that the run comes to the gate."""
+    while (
+        result.status == "awaiting_approval" and result.report and sys.stdin.isatty() and sys.stderr.isatty()
+    ):
+        if (decided := _ask_about(result.report.id)) is None:
+            break
+        result = decided
+    return result
+
+
+def _ask_about(report_id: str) -> "Result | None":
     """Show a draft and take a decision. None if it is left waiting."""
     from prefect_digest.delivery.gate import reload
     from prefect_digest.ledger import open_ledger

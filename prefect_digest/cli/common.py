@@ -63,8 +63,12 @@ def finish(result: "Result", as_json: bool, status: int | None = None) -> NoRetu
     if as_json:
         echo_json(result.to_json())
     else:
-        click.echo(printable("\n".join(_lines(result))))
+        echo_result(result)
     raise click.exceptions.Exit(int(not result.ok) if status is None else status)
+
+
+def echo_result(result: "Result") -> None:
+    click.echo(printable("\n".join(_lines(result))))
 
 
 def _lines(result: "Result") -> Iterator[str]:

@@ -32,10 +32,12 @@ def _say(text: str) -> None:
 
 
 def _time(context: click.Context, parameter: click.Parameter, written: str | None) -> datetime | None:
+    from prefect_digest.jobs.schedule import parse_moment
+
     try:
-        return datetime.fromisoformat(written) if written else None
-    except ValueError:
-        raise click.BadParameter("write a time such as 2027-03-01 or 2027-03-01T09:00Z") from None
+        return parse_moment(written) if written else None
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.group()

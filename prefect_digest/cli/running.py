@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from prefect_digest.cli.approval import decide_on_terminal
 from prefect_digest.cli.common import (
     echo_json,
     failure_as_result,
@@ -82,18 +83,7 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
             from prefect_digest.flows.launching import run_here
 
             result = run_here(job, parameters | {"as_of": _moment(as_of, job)})
-        # A run may come to the gate more than once.
-        while (
-            result.status == "awaiting_approval"
-            and result.report
-            and sys.stdin.isatty()
-            and sys.stderr.isatty()
-        ):
-            from prefect_digest.cli.approval import ask_on_terminal
-
-            if (decided := ask_on_terminal(result.report.id)) is None:
-                break
-            result = decided
+        result = decide_on_terminal(result)
     finish(result, as_json)
 
 
@@ -154,6 +144,7 @@ def up(folder: Path, port: int, limit: int) -> None:
         except Timeout:
             raise DigestError("`prefect-digest up` is already running for this state folder") from None
         ledger = open_ledger()
+        server.note_served(folder.resolve())
         jobs, problems = claim_folder(ledger, folder.resolve())
         # A job that has run before is kept, so that its owner hears of it.
         if problems and not jobs and not any(contacts_of(ledger, file) for file in problems):
@@ -183,4 +174,6 @@ def up(folder: Path, port: int, limit: int) -> None:
         from prefect_digest.flows.serving import serve
 
         until_warm()
-        anyio.run(serve, ledger, jobs, problems, limit, lambda: click.echo("\n".join(lines)))
+        anyio.run(
+            serve, ledger, folder.resolve(), jobs, problems, limit, lambda: click.echo("\n".join(lines))
+        )

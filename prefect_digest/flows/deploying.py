@@ -4,53 +4,32 @@ import hashlib
 import logging
 from collections.abc import Container
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
-from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule, RRuleSchedule
 from prefect.deployments.runner import RunnerDeployment
 from prefect.events import DeploymentEventTrigger, Posture
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
+from prefect_digest.flows.ask import ask
 from prefect_digest.flows.brief import brief
 from prefect_digest.flows.follow_up import follow_up
 from prefect_digest.flows.launching import flow_of
 from prefect_digest.flows.recovery import HEARTBEAT, SILENCE, in_pool
+from prefect_digest.flows.schedules import moment_of, schedules_of, set_once
 from prefect_digest.flows.states import SUCCESSES, job_tag
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT
-from prefect_digest.jobs.schedule import in_zone
+from prefect_digest.ledger import open_ledger
 
 logger = logging.getLogger(__name__)
 
 QUEUES = {"urgent": "urgent", "normal": "default"}
-
-
-def schedules_of(job: Job) -> list[SCHEDULE_TYPES]:
-    if job.schedule is None:
-        return []
-    if job.schedule.cron:
-        return [CronSchedule(cron=job.schedule.cron, timezone=job.timezone)]
-    if job.schedule.every:
-        # With no anchor, the slots would shift each time that the job is deployed.
-        anchor = datetime(2024, 1, 1, tzinfo=job.zone)
-        return [IntervalSchedule(interval=job.schedule.every, anchor_date=anchor, timezone=job.timezone)]
-    return [
-        RRuleSchedule(
-            rrule=f"DTSTART:{_moment(job):%Y%m%dT%H%M%SZ}\nRRULE:FREQ=DAILY;COUNT=1", timezone="UTC"
-        )
-    ]
-
-
-def _moment(job: Job) -> datetime:
-    assert job.schedule and job.schedule.at
-    return in_zone(job.schedule.at, job.zone)
 
 
 async def _prepare_pool(client: PrefectClient, pool: str) -> None:
@@ -62,21 +41,33 @@ async def _prepare_pool(client: PrefectClient, pool: str) -> None:
         await client.create_work_queue(QUEUES["urgent"], priority=1, work_pool_name=pool)
 
 
-async def deploy(pool: str, jobs: dict[Path, Job], variables: dict[str, Any], watch: bool = False) -> None:
+async def deploy(
+    pool: str,
+    jobs: dict[Path, Job],
+    variables: dict[str, Any],
+    watch: bool = False,
+    folder: Path | None = None,
+) -> None:
     """Deploy these jobs, the form for new briefs and the follow-up flow.
 
     With `watch`, a run whose worker dies is noticed, and resumed by another.
+    With the jobs' `folder`, `ask` is deployed too.
     """
     if watch:
         beat = {"PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT.seconds)}
         variables = variables | {"env": beat | variables.get("env", {})}
     async with get_client() as client:
         await _prepare_pool(client, pool)
-        await _deploy(client, pool, jobs, variables, watch)
+        await _deploy(client, pool, jobs, variables, watch, folder)
 
 
 async def _deploy(
-    client: PrefectClient, pool: str, jobs: dict[Path, Job], variables: dict[str, Any], watch: bool
+    client: PrefectClient,
+    pool: str,
+    jobs: dict[Path, Job],
+    variables: dict[str, Any],
+    watch: bool,
+    folder: Path | None,
 ) -> None:
     common = {"work_pool_name": pool, "job_variables": variables}
     tags = [_pool_tag(pool)] if watch else []
@@ -92,22 +83,56 @@ async def _deploy(
     )
     description = "A brief with no job file: choose Run, Custom run, and give a name with a topic or sources."
     await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=description, tags=tags)
+    if folder:
+        parameters = {"folder": str(folder)}
+        version = hashlib.sha256(bytes(folder)).hexdigest()[:12]
+        await _apply(client, ask, pool, version, **common, parameters=parameters, tags=tags)
     for file, job in jobs.items():
-        changed = await _apply(
-            client,
-            flow_of(job.kind),
-            job.name,
-            hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:12],
-            **common,
-            work_queue_name=QUEUES[job.priority],
-            parameters={"file": str(file)},
-            schedules=schedules_of(job),
-            triggers=_triggers(job),
-            tags=[job_tag(job.name), *tags],
-            paused=False,
-        )
-        if changed and job.schedule and job.schedule.at and _moment(job) < datetime.now(UTC):
+        await _deploy_job(client, file, job, common, tags)
+
+
+async def _deploy_job(
+    client: PrefectClient, file: Path, job: Job, common: dict[str, Any], tags: list[str]
+) -> None:
+    changed = await _apply(
+        client,
+        flow_of(job.kind),
+        job.name,
+        hashlib.sha256(bytes(file) + file.read_bytes()).hexdigest()[:12],
+        **common,
+        work_queue_name=QUEUES[job.priority],
+        parameters={"file": str(file)},
+        schedules=schedules_of(job),
+        triggers=_triggers(job),
+        tags=[job_tag(job.name), *tags],
+        paused=False,
+    )
+    if moment_of(job):
+        deployment = await client.read_deployment_by_name(f"{job.kind}/{job.name}")
+        if (
+            not (deployment.paused or await set_once(client, open_ledger(), deployment.id, file, job))
+            and changed
+        ):
             logger.warning("%s: schedule.at is in the past, so %s will not run by itself", file, job.name)
+
+
+async def deploy_one(pool: str, file: Path, job: Job, paused: bool) -> None:
+    """Deploy one job as the pool's others were."""
+    async with get_client() as client:
+        try:
+            sibling = await client.read_deployment_by_name(f"{follow_up.name}/{pool}")
+            variables, tags = sibling.job_variables, sibling.tags
+        except ObjectNotFound:
+            await _prepare_pool(client, pool)
+            variables, tags = {}, []
+        common = {"work_pool_name": pool, "job_variables": variables}
+        await _deploy_job(client, file, job, common, tags)
+        deployment = await client.read_deployment_by_name(f"{job.kind}/{job.name}")
+        if deployment.paused != paused:
+            await (client.pause_deployment if paused else client.resume_deployment)(deployment.id)
+            await _deploy_job(
+                client, file, job, common, tags
+            )  # A pause takes away the run of a job that fires once.
 
 
 def _pool_tag(pool: str) -> str:

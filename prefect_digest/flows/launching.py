@@ -19,8 +19,8 @@ def flow_of(kind: str) -> Flow[..., Any]:
     return getattr(import_module(f"prefect_digest.flows.{kind}"), kind)  # type: ignore[no-any-return]
 
 
-def run_here(job: Job, parameters: dict[str, Any]) -> Result:
-    """On the configured Prefect server, or else a temporary one."""
+def reach_server() -> None:
+    """Check the configured Prefect server, or else start a temporary one."""
     if server.configured_url():
         server.check_reachable()
     else:
@@ -28,5 +28,9 @@ def run_here(job: Job, parameters: dict[str, Any]) -> Result:
             "Starting a temporary Prefect server. With `prefect-digest up` running, runs start faster."
         )
         server.start_temporary_server()
+
+
+def run_here(job: Job, parameters: dict[str, Any]) -> Result:
+    reach_server()
     with tags(job_tag(job.name)), server_loss_explained():
         return result_in(flow_of(job.kind)(**parameters, return_state=True))

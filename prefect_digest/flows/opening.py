@@ -88,7 +88,7 @@ def open_run(
         run_id = earlier.id if earlier else str(flow_run.id)
         run = Run(ledger, claimed, run_id, attempt_of(flow_run), as_of, link, str(flow_run.id))
         run.take_decision = partial(take_form_answer, run)
-        # Tasks would inherit the job's tag, and each would then ask the server whether that tag has a limit.
+        # Tasks would inherit the job's tag, and each would ask the server whether it has a limit.
         locks.enter_context(
             TagsContext(current_tags=TagsContext.get().current_tags - {job_tag(claimed.name)})
         )

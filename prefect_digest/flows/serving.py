@@ -26,13 +26,18 @@ def own_pool(ledger: Ledger) -> str:
 
 
 async def serve(
-    ledger: Ledger, jobs: dict[Path, Job], broken: dict[Path, str], limit: int, on_ready: Callable[[], None]
+    ledger: Ledger,
+    folder: Path,
+    jobs: dict[Path, Job],
+    broken: dict[Path, str],
+    limit: int,
+    on_ready: Callable[[], None],
 ) -> None:
     """Deploy the jobs and run them until SIGTERM or Ctrl-C. Runs in flight are resumed next time."""
     pool = own_pool(ledger)
     # Naming the command spares each run a second process, which would fetch code that is already installed.
     variables = {"command": command_to_string(stand_in.command("prefect.engine"))}
-    await deploying.deploy(pool, jobs, variables)
+    await deploying.deploy(pool, jobs, variables, folder=folder)
     async with get_client() as client:
         await deploying.retire(client, pool, jobs, broken)
     with get_client(sync_client=True) as sync_client:

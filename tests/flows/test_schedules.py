@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from prefect.server.schemas import schedules
 
-from prefect_digest.flows.deploying import schedules_of
+from prefect_digest.flows.schedules import schedules_of
 from prefect_digest.jobs.loading import load_job
 
 

@@ -1,0 +1,197 @@
+"""`ask`: jobs in plain words."""
+
+import shlex
+import sys
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prefect_digest.cli.approval import decide_on_terminal
+from prefect_digest.cli.common import echo_json, echo_result, json_option, printable, quieten_prefect
+from prefect_digest.errors import DigestError, JobError
+
+if TYPE_CHECKING:
+    from prefect_digest.asking.proposal import Proposal
+    from prefect_digest.asking.wording import Wording
+    from prefect_digest.flows.managing import Manager
+
+_YES = ("y", "yes", "ok", "是", "好", "确认", "确定")
+_GOODBYE = ("exit", "quit", "退出")
+
+
+@click.command()
+@click.argument("request", nargs=-1)
+@click.option(
+    "--yes", "-y", is_flag=True, help="Confirm whatever job it proposes. Approvals are still asked for."
+)
+@click.option(
+    "--model", default="", help="A chat model. By default PREFECT_DIGEST_MODEL, or your jobs' model."
+)
+@click.option("--timezone", default="", help="By default that of your jobs, or else this machine's.")
+@click.option(
+    "--dir",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of jobs. By default the one that `up` serves, or else this one.",
+)
+@click.option("--pool", help="The work pool of your own workers, in place of `up`.")
+@json_option
+def ask(
+    request: tuple[str, ...],
+    yes: bool,
+    model: str,
+    timezone: str,
+    folder: Path | None,
+    pool: str | None,
+    as_json: bool,
+) -> None:
+    """Schedule and manage jobs in plain words.
+
+    It shows each job, and saves it once you confirm. With no REQUEST it is a conversation.
+    """
+    quieten_prefect()
+    from pydantic import TypeAdapter, ValidationError
+
+    from prefect_digest import server
+    from prefect_digest.flows.launching import reach_server
+    from prefect_digest.flows.managing import Manager
+    from prefect_digest.flows.serving import own_pool
+    from prefect_digest.jobs.fields import TimeZone
+    from prefect_digest.jobs.loading import describe
+    from prefect_digest.ledger import open_ledger
+
+    if as_json and not request:
+        raise JobError("--json needs a REQUEST")
+    try:
+        zone = timezone and TypeAdapter(TimeZone).validate_python(timezone)
+    except ValidationError as error:
+        raise JobError(f"--timezone: {describe(error.errors()[0])}") from None
+    served, ledger = server.served_folder(), open_ledger()
+    root = (folder or served or Path()).resolve()
+    reach_server()
+    manager = Manager(ledger, root, pool or own_pool(ledger), model, zone)
+    desk = _Desk(manager, yes, as_json, is_served=bool(pool) or served == root)
+    if request:
+        raise click.exceptions.Exit(desk.handle(" ".join(request)))
+    click.echo("Say what you want done, and when. Ctrl-D ends the conversation.", err=True)
+    while (said := _read("> ")) is not None and said.lower() not in _GOODBYE:
+        try:
+            if said:
+                desk.handle(said)
+        except JobError:
+            raise
+        except DigestError as error:
+            click.echo(printable(f"Error: {error}"), err=True)
+
+
+def _read(prompt: str) -> str | None:
+    click.echo(prompt, nl=False, err=True)
+    line = sys.stdin.readline()
+    if not (line and sys.stdin.isatty()):
+        click.echo(err=True)
+    return line.strip() if line else None
+
+
+@dataclass
+class _Desk:
+    manager: "Manager"
+    yes: bool
+    as_json: bool
+    is_served: bool
+    mid_line: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        from prefect_digest.asking.conversation import Conversation
+
+        self.conversation = Conversation(self.manager.ledger, self)
+
+    def working(self, activity: str) -> None:
+        self._end_line()
+        click.secho(printable(f"· {activity}"), dim=True, err=True)
+
+    def saying(self, text: str) -> None:
+        click.echo(printable(text), nl=False, err=self.as_json)
+        self.mid_line = True
+
+    def _end_line(self) -> None:
+        if self.mid_line:
+            click.echo(err=self.as_json)
+        self.mid_line = False
+
+    def _say(self, *lines: str, indent: str = "") -> None:
+        self._end_line()
+        click.echo(printable(f"\n{indent}".join(lines)), err=self.as_json)
+
+    def handle(self, said: str) -> int:
+        """Returns the exit status."""
+        from prefect_digest import trace
+        from prefect_digest.asking.wording import Wording
+        from prefect_digest.running.results import Usage, explain
+
+        words, now = Wording(said), datetime.now(UTC)
+        answer: dict[str, Any] = {"reply": "", "jobs": [], "changes": [], "error": None}
+        timeline: list[trace.Event] = []
+
+        def list_jobs() -> list[str]:
+            self._say(*(listing := self.manager.listing(proposer.project, words)))
+            return listing
+
+        try:
+            proposer = self.manager.proposer(self.conversation.hear(said), now)
+            with trace.listening(timeline.append):
+                turn = self.conversation.answer(proposer, list_jobs)
+            answer |= {"reply": turn.reply, "jobs": turn.listing}
+            for proposal in turn.proposals:
+                answer["changes"].append(self._settle(proposal, now, words))
+            if not (turn.proposals or turn.listing):  # Whatever the model has claimed.
+                self._say(f"({words.say('nothing')})")
+        except DigestError as error:
+            answer["error"] = explain(error)
+            raise
+        finally:
+            self._end_line()
+            if self.as_json:
+                echo_json(answer | {"usage": Usage.of(timeline).model_dump()})
+        return int(any(change["status"] in ("unconfirmed", "failed") for change in answer["changes"]))
+
+    def _settle(self, proposal: "Proposal", now: datetime, words: "Wording") -> dict[str, Any]:
+        manager, job = self.manager, proposal.job
+        times = [at.astimezone(job.zone).isoformat() for at in manager.times(proposal, now)]
+        change = {"action": proposal.verb, "job": job.name, "file": str(proposal.file), "next": times}
+        self._say(*manager.describe(proposal, now, words), indent="  ")
+        if proposal.needs_confirming and not self.yes:
+            typed = _read(f"{words.say('confirm')} [y/N] ")
+            if (typed or "").lower() not in _YES:
+                self._say(words.say("nothing") + " Confirm with y, or give --yes." * (typed is None))
+                self.conversation.note("The user did not confirm it." + f" They said: {typed}" * bool(typed))
+                return change | {"status": "unconfirmed" if typed is None else "declined"}
+        done = manager.carry_out(proposal, words)
+        if proposal.verb in ("run_now", "do_now"):
+            return change | self._run(proposal)
+        self._say(done)
+        self.conversation.note(done)
+        if proposal.verb in ("create", "change", "resume") and not self.is_served:
+            self._say(
+                words.say("not served", command=shlex.join(["prefect-digest", "up", str(manager.root)]))
+            )
+        return change | {"status": "done"}
+
+    def _run(self, proposal: "Proposal") -> dict[str, Any]:
+        from prefect_digest.flows.launching import run_here
+
+        with redirect_stdout(sys.stderr):
+            result = run_here(proposal.job, {"file": str(proposal.file)})
+        result = decide_on_terminal(result)
+        # The report is not given to the model: it is made of fetched text, which must not steer this.
+        self.conversation.note(f"It was run, and ended as {result.status}.")
+        if not self.as_json:
+            if result.status == "delivered" and result.report and not result.is_action:
+                from prefect_digest.reports.markup import without_images
+
+                self._say(without_images(Path(result.report.path).read_text("utf-8")))
+            echo_result(result)
+        return {"status": "done" if result.ok else "failed", "result": result.to_json()}

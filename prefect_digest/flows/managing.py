@@ -1,0 +1,174 @@
+"""Carrying out what `ask` has proposed: saving, deploying, pausing and deleting jobs."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import anyio
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.exceptions import ObjectNotFound
+
+from prefect_digest.asking import describing
+from prefect_digest.asking.project import Blocks, Project
+from prefect_digest.asking.proposal import ONE_OFF, Proposal
+from prefect_digest.asking.proposing import Proposer
+from prefect_digest.asking.wording import Wording
+from prefect_digest.delivery import gate
+from prefect_digest.errors import DigestError
+from prefect_digest.flows import deploying, forms, schedules
+from prefect_digest.jobs.job import Job
+from prefect_digest.jobs.registry import FORM_DEPLOYMENT, claim, free_name
+from prefect_digest.ledger import Ledger, drafts, jobs, runs
+from prefect_digest.models.endpoints import BLOCK_PREFIX
+
+_MOST_LISTED = 100
+
+
+@dataclass
+class Manager:
+    ledger: Ledger
+    root: Path
+    pool: str
+    model: str = ""
+    timezone: str = ""
+
+    @cached_property
+    def client(self) -> SyncPrefectClient:
+        return get_client(sync_client=True)
+
+    def proposer(self, said: str, now: datetime) -> Proposer:
+        """On the folder and the blocks as they are now."""
+        project = Project.read(self.root, self._blocks(), self.model, self.timezone)
+        return Proposer(
+            project, said, now, lambda name: name != FORM_DEPLOYMENT and free_name(self.ledger, name) == name
+        )
+
+    def _blocks(self) -> Blocks:
+        channels: list[str] = []
+        others: list[str] = []
+        while page := self.client.read_block_documents(offset=len(others), include_secrets=False):
+            for block in page:
+                name = f"{block.block_type.slug if block.block_type else ''}/{block.name}"
+                others.append(name)
+                can_notify = block.block_schema and "notify" in block.block_schema.capabilities
+                channels += [name] if can_notify or name.startswith("digest-") else []
+        connectors = [name for name in others if name.startswith("sqlalchemy-connector/")]
+        return Blocks(channels, connectors, [name for name in others if name.startswith(BLOCK_PREFIX)])
+
+    def _deployment(self, job: Job) -> DeploymentResponse | None:
+        try:
+            return self.client.read_deployment_by_name(f"{job.kind}/{job.name}")
+        except ObjectNotFound:
+            return None
+
+    def listing(self, project: Project, words: Wording) -> list[str]:
+        """A line for each job, the retired ones last."""
+        lines = []
+        for _, job in project.jobs.values():
+            deployment = self._deployment(job)
+            standing = "not deployed" if deployment is None else "paused" * deployment.paused
+            standing = (
+                "retired" if standing == "paused" and schedules.has_fired(self.ledger, job) else standing
+            )
+            # The schedule may have been edited in the UI.
+            active = [each.schedule for each in deployment.schedules if each.active] if deployment else []
+            upcoming = next(iter(schedules.next_times(active, datetime.now(UTC))), None)
+            lines.append((standing == "retired", describing.in_a_list(job, standing, upcoming, words)))
+        shown = [line for _, line in sorted(lines)[:_MOST_LISTED]]
+        more = [words.say("more", count=len(lines) - len(shown))] if len(lines) > len(shown) else []
+        return shown + more or [words.say("no jobs")]
+
+    def times(self, proposal: Proposal, now: datetime) -> list[datetime]:
+        return schedules.next_times(schedules.schedules_of(proposal.job), now)
+
+    def describe(self, proposal: Proposal, now: datetime, words: Wording) -> list[str]:
+        heading = words.say(proposal.verb, job=proposal.job.name)
+        return [heading, *describing.details(proposal, self.times(proposal, now), words)]
+
+    def carry_out(self, proposal: Proposal, words: Wording) -> str:
+        """Returns what to tell the user, once it is stored. To run a job is left to the caller."""
+        job, file = proposal.job, proposal.file
+        with self.ledger.lock("ask"):
+            current = file.read_bytes() if file.exists() else None
+            # It is already as it is to be if an earlier attempt was killed after saving.
+            if current not in (proposal.before, proposal.after or proposal.before):
+                raise DigestError(f"{file} has changed since this was proposed; ask again")
+            if proposal.verb in ("create", "resume") and schedules.is_too_late(job, datetime.now(UTC)):
+                raise DigestError(f"the time of {job.name} has passed; ask again with a new one")
+            deployment = self._deployment(job)
+            match proposal.verb:
+                case "create" | "change":
+                    self._save(proposal, deployment)
+                case "delete":
+                    file = self._delete(proposal, deployment)
+                case "pause" | "resume":
+                    self._deploy(proposal, deployment, paused=proposal.verb == "pause")
+                case "do_now":
+                    self._drop_old_one_offs(file.parent)
+                    _write(file, proposal.after or b"")
+                    return ""
+                case "run_now":
+                    return ""
+        return words.say(f"{proposal.verb} done", job=job.name, file=file)
+
+    def start(self, proposal: Proposal, key: str, words: Wording) -> str:
+        """Have a worker run a saved job."""
+        if self._deployment(proposal.job) is None:
+            self._deploy(proposal, None, paused=False)
+        deployment = self._deployment(proposal.job)
+        assert deployment
+        self.client.create_flow_run_from_deployment(deployment.id, idempotency_key=key)
+        return words.say("run_now done", job=proposal.job.name)
+
+    def _save(self, proposal: Proposal, deployment: DeploymentResponse | None) -> None:
+        """If it cannot be deployed, the file is put back as it was."""
+        was_paused = bool(deployment and deployment.paused and proposal.before)
+        is_set_again = bool(deployment and schedules.is_retired(deployment))
+        _write(proposal.file, proposal.after or b"")
+        try:
+            self._deploy(proposal, deployment, paused=was_paused and not is_set_again)
+        except Exception:
+            if proposal.before is None:
+                proposal.file.unlink()
+            else:
+                _write(proposal.file, proposal.before)
+            raise
+
+    def _deploy(self, proposal: Proposal, deployment: DeploymentResponse | None, *, paused: bool) -> None:
+        claim(self.ledger, proposal.job, proposal.file)
+        pool = (deployment and deployment.work_pool_name) or self.pool
+        anyio.run(deploying.deploy_one, pool, proposal.file, proposal.job, paused)
+
+    def _delete(self, proposal: Proposal, deployment: DeploymentResponse | None) -> Path:
+        if deployment:
+            self.client.delete_deployment(deployment.id)
+        gate.withdraw_waiting(self.ledger, proposal.job.name)
+        forms.close_stale(self.client, self.ledger)
+        return proposal.file.replace(proposal.file.with_name(f"{proposal.file.name}.deleted"))
+
+    def _drop_old_one_offs(self, folder: Path) -> None:
+        """The file of a one-off job is needed until its run has ended and nothing of it waits."""
+        with self.ledger.reading() as connection:
+            for entry in jobs.registrations(connection):
+                if entry.file and entry.file.parent == folder and entry.file.name.startswith(ONE_OFF):
+                    last = runs.latest(connection, entry.job, 1)
+                    is_open = drafts.open_states(connection, entry.job)
+                    if last and last[0].finished and not is_open:
+                        entry.file.unlink(missing_ok=True)
+
+
+def _write(file: Path, content: bytes) -> None:
+    """Whole or not at all. A new file is its owner's alone: it may hold a copy of a channel's secret."""
+    unfinished = file.with_name(f".{file.name}.tmp")
+    try:
+        unfinished.touch(0o600)
+        with suppress(FileNotFoundError):
+            unfinished.chmod(file.stat().st_mode)
+        unfinished.write_bytes(content)
+        unfinished.replace(file)
+    except OSError as error:
+        raise DigestError(f"{file} cannot be written: {error.strerror}") from None
