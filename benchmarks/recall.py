@@ -3,21 +3,25 @@
     python -m benchmarks.recall DATA
 
 Each memory's vector blends those of two real headlines, and its time falls anywhere in the last year. Each
-has an article, a mark and a report entry behind it, as if it had been told. A run is the memory's whole part
-in a brief of 200 articles, in a process of its own: select, record, tell and update the index.
+has an article, a mark and a report entry behind it, as if it had been told. A run is a whole
+`prefect-digest run` of 200 articles, served on loopback with no delay, on a running Prefect server.
 """
 
+import json
 import os
-import subprocess
 import sys
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from html import escape
+from itertools import islice
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks import news
-from prefect_digest.ledger import open_ledger
+from benchmarks.measuring import cost_of, show
 from prefect_digest.ledger import stories as tables
 from prefect_digest.ledger.memories import add_memories
 from prefect_digest.memory import Memory, selection
@@ -25,9 +29,12 @@ from prefect_digest.memory.embedding import embedder_for, pack, unit, unpack
 from prefect_digest.memory.profiles import profile_of
 from prefect_digest.memory.settings import DEFAULT_MODEL, MemorySettings
 from prefect_digest.records import Story
-from tests.support.desk import START, Desk
+from tests.support.feeds import entry, page, rss
+from tests.support.prefect_server import COMMAND, prefect_server
+from tests.support.web import Web
 
-RUNS, RUN_SIZE, QUERIES = 5, 200, 100
+RUNS, RUN_SIZE, QUERIES = 3, 200, 100
+NOW = datetime.now(UTC)
 
 
 def fill(ledger, rows, real, size):
@@ -41,7 +48,7 @@ def fill(ledger, rows, real, size):
     for batch in tables.batches(range(size), 10_000):
         conclusions, articles, entries, marks = [], [], [], []
         for number in batch:
-            item, id, at = items[main[number]], str(number), START - timedelta(days=ages[number])
+            item, id, at = items[main[number]], str(number), NOW - timedelta(days=ages[number])
             embedded, owned = {"model": model, "vector": packed[number]}, {"job": "news", "story": id}
             said = {"title": "", "text": item.title, "source": item.url, "confidence": 1}
             kept = {"profile": profiles[main[number]], "item": tables.pack_item(item)}
@@ -58,52 +65,63 @@ def fill(ledger, rows, real, size):
 
 
 def measure_recall(ledger, vectors, ages, queries):
-    for days in (7, 30, 365):
+    def search(query, days):
         memory = Memory(MemorySettings(name="news", memory={"half_life": f"{days}d"}), ledger=ledger)
+        started = time.perf_counter()
+        return memory.recall(query, 10, now=NOW, least_similarity=0), time.perf_counter() - started
+
+    print(f"  a first search, which opens the index: {1000 * search('weather', 365)[1]:.0f} ms")
+    for days in (7, 30, 365):
         shares, seconds = [], []
         for query, asked in zip(queries, embedder_for(DEFAULT_MODEL).embed(queries), strict=True):
-            started = time.perf_counter()
-            found = memory.recall(query, 10, now=START, least_similarity=0)
-            seconds.append(time.perf_counter() - started)
+            found, took = search(query, days)
+            seconds.append(took)
             best = np.argsort(-(vectors @ asked) * 0.5 ** (ages / days))[:10]
             shares.append(len({int(each.id) for each in found} & set(best.tolist())) / 10)
         print(
             f"  half-life {days} days: recall@10 {np.mean(shares):.3f}, "
             f"median {1000 * median(seconds):.0f} ms, "
             f"95th percentile {1000 * np.percentile(seconds, 95):.0f} ms, "
-            f"slowest {1000 * max(seconds):.0f} ms"
+            f"slowest {1000 * max(seconds):.0f} ms",
+            flush=True,
         )
 
 
-def one_run(data, number):
-    desk = Desk(open_ledger())
-    desk.now += timedelta(hours=number)
-    rows = news.rows_of(data, "topics-english")[number * RUN_SIZE :][:RUN_SIZE]
-    desk.run([news.as_item(row, desk.now) for row in rows], days=0)
-    selection.update_index(desk.job, desk.ledger)
+def costs_of_runs(data, folder):
+    """Each run finds a feed of 200 new entries, and reads a page for each."""
+    rows, job, costs = news.rows_of(data, "topics-english"), folder / "news.yaml", []
+    with Web() as web:
+        for number, batch in enumerate(islice(tables.batches(rows, RUN_SIZE), RUNS)):
+            pages = ((row, page(escape(row["text"]), escape(row["title"]))) for row in batch)
+            entries = [
+                entry(row["title"], web.add(f"/{row['id']}", html), NOW, row["text"]) for row, html in pages
+            ]
+            job.write_text(
+                json.dumps({"name": "news", "sources": [web.add(f"/{number}.xml", rss(*entries))]})
+            )
+            costs.append(cost_of([*COMMAND, "run", str(job), "--json"]))
+            result = json.loads(costs[-1].output)
+            assert (result["status"], result["failures"]) == ("delivered", []), result
+    return costs
 
 
 def main(data):
     rows = news.rows_of(data, "stories-headlines")
     queries, rows = [row["title"] for row in rows[:: len(rows) // QUERIES]][:QUERIES], rows[1::2]
     real, medians = embedder_for(DEFAULT_MODEL).embed([row["title"] for row in rows]), []
-    for size in (1_000, 100_000):
-        with news.empty_ledger() as ledger:
-            vectors, ages = fill(ledger, rows, real, size)
-            started = time.perf_counter()
-            selection.update_index(MemorySettings(name="news"), ledger)
-            print(f"{size} memories: indexed in {time.perf_counter() - started:.0f} s", flush=True)
-            measure_recall(ledger, vectors, ages, queries)
-            seconds, before = [], os.times()
-            for number in range(RUNS):
+    with TemporaryDirectory() as folder, prefect_server(Path(folder)) as api_url:
+        os.environ.update(PREFECT_HOME=folder, DO_NOT_TRACK="1", PREFECT_API_URL=api_url)
+        for size in (1_000, 100_000):
+            with news.empty_ledger() as ledger:
+                vectors, ages = fill(ledger, rows, real, size)
                 started = time.perf_counter()
-                subprocess.run([sys.executable, "-m", "benchmarks.recall", data, str(number)], check=True)
-                seconds.append(time.perf_counter() - started)
-            medians.append(median(seconds))
-            print(f"  runs: {', '.join(f'{each:.2f}' for each in seconds)} s", flush=True)
-            print(f"  mean CPU time of a run: {(sum(os.times()[2:4]) - sum(before[2:4])) / RUNS:.2f} s")
-    print(f"A run with 100,000 memories takes {medians[1] / medians[0]:.2f} times one with 1,000")
+                selection.update_index(MemorySettings(name="news"), ledger)
+                print(f"{size} memories: indexed in {time.perf_counter() - started:.0f} s", flush=True)
+                measure_recall(ledger, vectors, ages, queries)
+                medians.append(show(f"  a run of {RUN_SIZE} articles", costs_of_runs(data, Path(folder))))
+    wall, cpu = (large / small for small, large in zip(*medians, strict=True))
+    print(f"A run with 100,000 memories takes {wall:.2f} times one with 1,000, and {cpu:.2f} times the CPU")
 
 
 if __name__ == "__main__":
-    one_run(sys.argv[1], int(sys.argv[2])) if sys.argv[2:] else main(sys.argv[1])
+    main(sys.argv[1])

@@ -15,7 +15,7 @@ from prefect_digest.memory.matching import Match
 from prefect_digest.memory.outcomes import Verdict, verdict
 from prefect_digest.memory.referee import Ruling
 from prefect_digest.memory.shelf import Article
-from prefect_digest.memory.untold import distinct, quoted, with_development
+from prefect_digest.memory.untold import first_versions, quoted, with_development
 from prefect_digest.memory.updates import Fact, Guess, Known, corrections, likeliest_turn, new_facts
 from prefect_digest.records import Claim, Earlier, Item, Story
 
@@ -55,7 +55,9 @@ def _shown(articles: Sequence[Article], id: str, reason: str) -> Judgement:
     lead, *others = (article.item for article in articles)
     verdicts = [verdict(lead, "shown", reason, id)]
     verdicts += [verdict(item, "merged", f'the same event as "{lead.title}"', id) for item in others]
-    return Judgement(id, Story(id=id, title=lead.title, items=distinct([lead, *others])), True, verdicts)
+    return Judgement(
+        id, Story(id=id, title=lead.title, items=first_versions([lead, *others])), True, verdicts
+    )
 
 
 def new_story(match: Match) -> Judgement:
@@ -132,10 +134,10 @@ def continued(
             return Judgement(
                 id, None, False, [verdict(item, "repeat", f"no new fact; {standing}", id) for item in items]
             )
-        grown = untold.model_copy(update={"items": distinct([*untold.items, *items])})
+        grown = untold.model_copy(update={"items": first_versions([*untold.items, *items])})
         return Judgement(id, grown, False, [verdict(item, "merged", standing, id) for item in items])
     reasons = {identity.article_id(item): fact.reason for item, fact in reversed(found)}
-    items = distinct([*(item for item, _ in found), *items])
+    items = first_versions([*(item for item, _ in found), *items])
     claims = _claims(found)
     story = Story(id=id, title=items[0].title, items=items, new_facts=claims if untold else [])
     # Readers who never had the story get it whole.

@@ -8,6 +8,7 @@ import numpy as np
 
 from prefect_digest.memory import network, profiles, themes, words
 from prefect_digest.memory.embedding import Embedder, unit
+from prefect_digest.memory.glossary import glossed
 from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.records import Item
 
@@ -22,7 +23,8 @@ _FILLER = frozenset(
 )
 _CHINESE_FILLER = re.compile("新闻|资讯|动态|最新|相关|消息|进展|行业|领域|方面|关于|有关")
 _BENEFIT_OF_DOUBT = 0.85
-_NEIGHBOURS = 10
+_NEIGHBOURS, _ONE_EVENT = 10, 0.5
+_GLOSSED_CHARACTERS, _LOST_IN_GLOSS = 400, 0.1
 _MOST_SUBJECTS = 12
 
 
@@ -126,9 +128,7 @@ def _by_vocabulary(topic: str, items: Sequence[Item], vectors: Vectors, embedder
     in_theme = np.sqrt(belonging @ related) * np.where(
         translated | echoes | themes.has_chinese_field(topic), 0.8, 0.3
     )
-    # Across languages, with no theme to go by, there is no ground for leaving it out.
-    unjudged = translated & ((is_chinese & ~hits.any(axis=1)) | (not (related.any() or field.any())))
-    scores = [np.sqrt(belonging @ field), in_theme + 0.6 * in_words, 0.95 * in_words, unjudged * ON_TOPIC]
+    scores = [np.sqrt(belonging @ field), in_theme + 0.6 * in_words, 0.95 * in_words]
     return np.asarray(np.minimum(np.max(scores, axis=0), 1), dtype=np.float32)
 
 
@@ -136,17 +136,52 @@ def _is_chinese(text: str) -> bool:
     return words.unspaced_share(text) > 0.4
 
 
+def _by_meaning(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
+    odds = network.log_odds("topics", topic_evidence(topic, items, vectors, embedder))
+    # Articles on one event are on one topic, so each takes the mean of its near copies.
+    nearness = np.clip((vectors @ vectors.T - _ONE_EVENT) / 0.25, 0, 1)
+    odds = nearness @ odds / nearness.sum(axis=1)
+    # A few articles give little to compare with, and one too many of them costs a reader little.
+    return network.chance(odds + float(np.interp(len(items), [10, 40], [_BENEFIT_OF_DOUBT, 0])))
+
+
+def _in_english(item: Item) -> Item:
+    title, text = glossed(item.title[:300]), glossed(profiles.body(item)[:_GLOSSED_CHARACTERS])
+    return item.model_copy(update={"title": title, "text": text, "summary": ""})
+
+
+def _through_glosses(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
+    """Relevance where the topic or some items are in Chinese, and the model reads only English."""
+    in_chinese = np.array([_is_chinese(profiles.gist_of(item)) for item in items])
+    readable = [
+        _in_english(item) if chinese else item for item, chinese in zip(items, in_chinese, strict=True)
+    ]
+    gists, read = np.array([profiles.gist_of(item) for item in readable], dtype=object), vectors.copy()
+    if in_chinese.any():
+        read[in_chinese] = embedder.embed(gists[in_chinese].tolist())
+    asked = glossed(topic)
+    by_meaning = _by_meaning(asked or topic, readable, read, embedder)
+    by_vocabulary = _by_vocabulary(topic, items, vectors, embedder)
+    translated = in_chinese != _is_chinese(topic)
+    # The vocabulary is sure of shared words and of broad fields. Otherwise it only seconds the gloss.
+    is_sure = ~translated | bool(_fully(themes.naming(_subjects(topic), embedder)).max() > 0.5)
+    share = np.where(is_sure, 0.5, 0.3)
+    blend = share * by_vocabulary + (1 - share) * by_meaning + _LOST_IN_GLOSS
+    chances = np.where(in_chinese | translated, np.clip(blend, by_vocabulary * is_sure, 1), by_meaning)
+    # Across languages, what the dictionary cannot read gives no ground for leaving it out.
+    unread = np.array([not (asked and words.terms(gist)) for gist in gists])
+    return np.maximum(chances, ON_TOPIC * (unread & translated)).astype(np.float32)
+
+
 def relevance(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
     """The chance that each item is on the topic."""
-    odds = network.log_odds("topics", topic_evidence(topic, items, vectors, embedder))
-    # A few articles give little to compare with, and one too many of them costs a reader little.
-    chances = network.chance(odds + float(np.interp(len(items), [10, 40], [_BENEFIT_OF_DOUBT, 0])))
     gists = [profiles.gist_of(item) for item in items]
-    unread = np.array([_is_chinese(topic) or _is_chinese(gist) for gist in gists])
+    chinese = np.array([_is_chinese(topic) or _is_chinese(gist) for gist in gists])
     foreign = np.array([words.is_foreign(gist) for gist in gists])
-    if not (unread.any() or foreign.any()):
+    if (chinese.any() or foreign.any()) and not embedder.is_multilingual:
+        chances = (_through_glosses if chinese.any() else _by_meaning)(topic, items, vectors, embedder)
+        return np.maximum(chances, ON_TOPIC * foreign).astype(np.float32)
+    chances = _by_meaning(topic, items, vectors, embedder)
+    if not chinese.any():
         return chances
-    by_vocabulary = _by_vocabulary(topic, items, vectors, embedder) if unread.any() else chances
-    if embedder.is_multilingual:
-        return np.where(unread, (chances + by_vocabulary) / 2, chances)
-    return np.where(foreign, np.maximum(chances, ON_TOPIC), np.where(unread, by_vocabulary, chances))
+    return np.where(chinese, (chances + _by_vocabulary(topic, items, vectors, embedder)) / 2, chances)

@@ -8,8 +8,7 @@ from prefect_digest.memory.figures import figures_in
 from prefect_digest.records import Claim, Item, Story
 
 
-def distinct(items: Iterable[Item]) -> list[Item]:
-    """The first version of each article."""
+def first_versions(items: Iterable[Item]) -> list[Item]:
     first: dict[str, Item] = {}
     for item in items:
         first.setdefault(item.key or item.url, item)
@@ -51,7 +50,7 @@ def _is_overtaken(fact: Claim, later: list[Claim]) -> bool:
 
 def with_development(story: Story, later: Story) -> Story:
     """One entry for an untold story and a later turn in it, led by the later turn."""
-    items = distinct([*later.items, *story.items])
+    items = first_versions([*later.items, *story.items])
     waiting = story.new_facts or [_opening(item) for item in story.items[:1]]
     earlier = [fact for fact in waiting if not _is_overtaken(fact, later.new_facts)]
     facts = (_as_it_stands(fact, items) for fact in (*later.new_facts, *earlier))

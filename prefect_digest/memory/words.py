@@ -58,6 +58,7 @@ def stem(word: str) -> str:
 
 
 def is_unspaced(token: str) -> bool:
+    """Whether it starts with a Chinese, Japanese or Korean character."""
     return UNSPACED_RUN.match(token) is not None
 
 

@@ -71,3 +71,39 @@ def test_the_same_figure_a_week_later_is_another_event(desk):
 def test_a_next_step_in_the_other_language_is_not_hidden(desk):
     desk.run([parsed(FUNDING)])
     assert desk.run([parsed("Norvane取消66亿美元融资 // Norvane周四宣布取消66亿美元的融资。")])
+
+
+SUBJECTS = {
+    ("zoo animals", "动物园"): (
+        "Tiger escapes from its enclosure // A tiger got out of its enclosure at the city zoo on Monday.",
+        "野生动物园一只老虎逃出围栏 // 周一，野生动物园的一只老虎逃出围栏，饲养员将其麻醉后送回。",
+    ),
+    ("phone fraud", "电信诈骗"): (
+        "Gang cheated pensioners by telephone // The fraudsters phoned the elderly and posed as bank staff.",
+        "警方捣毁一个诈骗团伙 // 该团伙冒充银行职员给老年人打电话，骗取他们的存款。",
+    ),
+    ("baseball", "棒球"): (
+        "Hawks take the series in the ninth inning // A late home run won the baseball final for the Hawks.",
+        "飞鹰队赢得棒球联赛冠军 // 飞鹰队凭借最后一局的本垒打赢下棒球联赛决赛。",
+    ),
+    ("semiconductors", "半导体"): (
+        "New chip plant opens // The factory will make memory chips on advanced silicon wafers.",
+        "新芯片工厂投产 // 这座晶圆厂将生产存储芯片和处理器。",
+    ),
+}
+
+
+@pytest.mark.parametrize("topic", [topic for both in SUBJECTS for topic in both])
+def test_a_topic_in_either_language_keeps_its_articles_in_both(ledger, topic):
+    articles = {written: topic in topics for topics, both in SUBJECTS.items() for written in both}
+    items = {written: parsed(written) for written in articles}
+    shown = {
+        item.key for story in Desk(ledger, topic=topic).run(list(items.values())) for item in story.items
+    }
+    wanted = {items[written].key for written, is_on in articles.items() if is_on}
+    assert wanted <= shown
+    assert len(shown - wanted) <= 2, "of six; in so small a run a doubtful one is shown"
+
+
+def test_an_article_that_the_dictionary_cannot_read_is_shown(ledger):
+    assert Desk(ledger, topic="baseball").run([parsed("검찰 인사 전망 // 조만간 인사가 있을 전망이다.")])
