@@ -52,7 +52,7 @@ def answer(session: Session, asked: ToolCall) -> ToolMessage | None:
         name=name,
         tool=offer.tool.name if offer else "",
         arguments=given,
-        status="refused" if is_refused else entry.status,  # type: ignore[arg-type]
+        status="refused" if is_refused else entry.status,
         has_effect=bool(offer and offer.tool.is_gated),
         is_read=bool(offer and offer.tool.risk == "read"),
         has_table=bool(entry.output and entry.output.table),

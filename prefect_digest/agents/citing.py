@@ -45,9 +45,10 @@ class Passage:
     def squeezed(self) -> str:
         return _squeezed(self.text)
 
-    def claim(self, text: str) -> Claim:
-        item = self.item
-        return Claim(text=text, quote=self.text, url=item.url, outlet=item.outlet, published=item.published)
+    def claim(self, text: str, language: str) -> Claim:
+        origin = self.item.model_dump(include={"url", "outlet", "published"})
+        is_unverified = text != self.text and check.is_unverified(text, self.text, language)
+        return Claim(text=text, quote=self.text, unverified=is_unverified, **origin)
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,11 @@ class Evidence:
         return first
 
     def _faults(self, text: str, passage: Passage, is_quoted: bool) -> list[str]:
-        # The check is loose across languages, so there it is not left to pick the passage as well.
-        if not is_quoted and words.is_unspaced(text) != words.is_unspaced(passage.text):
+        language = self.session.job.language
+        # Where the check cannot compare words, it is not left to pick the passage as well.
+        if not is_quoted and check.is_unverified(text, passage.text, language):
             return ["it needs a quote"]
-        return [fault.detail for fault in check.faults(text, passage.text, self.session.job.language)]
+        return [fault.detail for fault in check.faults(text, passage.text, language)]
 
     def passages(self, key: str) -> list[Passage]:
         if key not in self._passages:

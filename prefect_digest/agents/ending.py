@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from langchain_core.messages import HumanMessage, ToolCall, ToolMessage
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from prefect_digest.agents import acting, prompts
+from prefect_digest.agents import acting
 from prefect_digest.agents.citing import Evidence
 from prefect_digest.agents.offers import FINISH, definition_of
 from prefect_digest.agents.session import Session
-from prefect_digest.agents.transcript import Step, fingerprint
+from prefect_digest.agents.transcript import NUDGE, Step, fingerprint
 from prefect_digest.jobs.fields import as_list
 from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.spec import key_of
@@ -26,7 +26,7 @@ _ALSO = {"failed": "failure", "partial_success": "partial", "nothing_new": "noth
 _QUIET = re.compile(
     r"(?i)^\W*(?:there is )?nothing (?:new|to report)|nothing to report\W*$|无需(?:报告|汇报)|没有需要"
 )
-_MARKUP = re.compile(r"^\s*(?:[-*#>]+|\d+\.)\s+|\*\*|`|\s*\[\w+_\d+\]")
+_MARKUP = re.compile(r"^\s*(?:[-*#>]+|\d+\.)\s+|\*\*|`|</?\w+>|\s*\[\w+_\d+\]")
 
 
 def _listed(given: Any) -> Any:
@@ -54,7 +54,7 @@ class _Lenient(BaseModel):
 
 class Statement(_Lenient):
     text: str
-    """One plain sentence that says no more than the quote."""
+    """One plain sentence: the quote shortened or translated literally, with no word added."""
     source: str = ""
     """The id of the result."""
     quote: str = ""
@@ -151,7 +151,7 @@ def _unsupported(session: Session, ending: Ending) -> str:
     return f"{'; '.join(faults[:8])}. {_MEND}" if faults else ""
 
 
-def after_plain_text(session: Session, may_ask: bool = True) -> HumanMessage | None:
+def after_plain_text(session: Session) -> HumanMessage | None:
     """End the run with what the model said, or else ask once for a proper ending."""
     transcript = session.transcript
     text = transcript.last_answer.text.rpartition("</think>")[2].strip()
@@ -168,9 +168,8 @@ def after_plain_text(session: Session, may_ask: bool = True) -> HumanMessage | N
         # In a job that sends messages, it may be a message that the model forgot to send.
         or (not session.job.speaks and any(not evidence.judge(claim.text).fault for claim in ending.claims))
     )
-    was_asked = any(message.content == prompts.NUDGE for message in transcript.messages)
-    if is_clear or was_asked or not may_ask or transcript.spent >= session.job.max_steps:
+    if is_clear or transcript.was_nudged or transcript.spent >= session.job.max_steps:
         transcript.end(ending.model_copy(update={"note": text}))
         return None
-    nudge: HumanMessage = transcript.add(HumanMessage(prompts.NUDGE))
+    nudge: HumanMessage = transcript.add(HumanMessage(NUDGE))
     return nudge

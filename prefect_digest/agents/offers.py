@@ -81,7 +81,7 @@ class Offer:
     def chosen(self, given: dict[str, Any]) -> dict[str, Any]:
         """A model's arguments, once each is known to be one that it may give."""
         names = {key_of(name): name for name in self.open}
-        chosen = {}
+        chosen: dict[str, Any] = {}
         for typed, value in given.items():
             if name := names.get(key_of(typed)):
                 chosen |= {} if value is None else {name: value}

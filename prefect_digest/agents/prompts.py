@@ -16,7 +16,6 @@ logger = logging.getLogger(__name__)
 
 _PAST_RUNS, _RECALLED = 3, 5
 
-NUDGE = "That reaches nobody. Call a tool, or call finish with your outcome."
 LAST_STEP = "\n[You have one step left. Call finish.]"
 GOING_ROUND = "\n[You had this result before. Do something else or finish, or the run will be stopped.]"
 
@@ -69,7 +68,7 @@ def _last_runs(job: Agent, ledger: Ledger, run_id: str) -> list[str]:
     with ledger.reading() as connection:
         if not runs.latest(connection, job.name, 1):
             return []
-    lines = []
+    lines: list[str] = []
     for past in [each for each in past_runs(ledger, job.name, _PAST_RUNS + 1) if each.run_id != run_id]:
         with ledger.reading() as connection:
             transcript = Transcript.read_only(agent_turns.of_run(connection, past.run_id))

@@ -27,10 +27,8 @@ def write(session: Session, ending: Ending, report_id: str) -> tuple[Report | No
         passed += not judged.fault
         dropped += judged.passage is None
         if passage := judged.passage:
-            source, claim = (
-                (passage.item.url, passage.item.title),
-                passage.claim(passage.text if judged.fault else text),
-            )
+            source = passage.item.url, passage.item.title
+            claim = passage.claim(passage.text if judged.fault else text, session.job.language)
             items.setdefault(source, passage.item)
             claims[source].setdefault(claim.text, claim)
     stories = [_story(item, list(claims[source].values())) for source, item in items.items()]

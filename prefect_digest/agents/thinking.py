@@ -76,7 +76,13 @@ class JobModels(AgentMiddleware[Any, Any]):
             raise CallFailed("no time was left to ask it")
         job = self.job.model_copy(update={"model_timeout": timedelta(seconds=seconds)})
         caller = Caller(job, self.ledger, name, locate(name), ANSWER_TOKENS, self.now)
-        return caller.reply(invoke, prompt_tokens(request))
+        try:
+            return caller.reply(invoke, prompt_tokens(request))
+        except CallFailed as error:
+            # Servers differ in whether a call can be demanded, and say so only by refusing.
+            if not (request.tool_choice and error.status in (400, 422)):
+                raise
+            return self._ask(name, request.override(tool_choice=None), handler)
 
 
 def _may_pass(error: DigestError) -> bool:

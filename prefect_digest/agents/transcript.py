@@ -24,6 +24,7 @@ from prefect_digest.ledger import Ledger, calls
 from prefect_digest.ledger.calls import CallEntry
 from prefect_digest.records import Record
 
+NUDGE = "That reaches nobody. Call a tool, or call finish with your outcome."
 MALFORMED = "(not JSON)"
 """The key of arguments that could not be read."""
 
@@ -115,7 +116,9 @@ class Transcript:
 
     def add_answer(self, answer: AIMessage) -> AIMessage:
         """Record the model's turn, with an id of its own for each call: some models repeat or omit theirs."""
-        wanted = [(call["name"], call["args"], call["id"]) for call in answer.tool_calls]
+        wanted: list[tuple[str | None, dict[str, Any], str | None]] = [
+            (call["name"], call["args"], call["id"]) for call in answer.tool_calls
+        ]
         wanted += [
             (call["name"], {MALFORMED: call["args"]}, call["id"]) for call in answer.invalid_tool_calls
         ]
@@ -132,6 +135,10 @@ class Transcript:
 
     def end(self, ending: BaseModel) -> None:
         self.add(HumanMessage("", name=FINISH, additional_kwargs=ending.model_dump(mode="json")))
+
+    @property
+    def was_nudged(self) -> bool:
+        return any(message.content == NUDGE and message.type == "human" for message in self.messages)
 
     @property
     def last_answer(self) -> AIMessage:

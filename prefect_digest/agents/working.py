@@ -16,7 +16,7 @@ from prefect_digest.agents.offers import FINISH
 from prefect_digest.agents.session import Halt, Session
 from prefect_digest.agents.stage import Stage
 from prefect_digest.agents.thinking import Handler, JobModels
-from prefect_digest.agents.transcript import call_at
+from prefect_digest.agents.transcript import NUDGE, call_at
 from prefect_digest.errors import MissingSecret
 from prefect_digest.jobs.agent import Agent
 from prefect_digest.jobs.fields import format_duration
@@ -54,8 +54,10 @@ class _Recorded(AgentMiddleware[Any, Any]):
     def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
         overhead = len(request.system_prompt or "") + len(json.dumps(request.tools, ensure_ascii=False))
         shown = compression.compress(self.transcript.messages, self.transcript.steps, overhead)
+        # Small models call a tool only when they must. Others think better when they need not.
+        choice = "any" if self.transcript.was_nudged else None
         with self.session.stage.timeline():
-            answer = handler(request.override(messages=shown)).result[0]
+            answer = handler(request.override(messages=shown, tool_choice=choice)).result[0]
         assert isinstance(answer, AIMessage)
         return ModelResponse(result=[self.transcript.add_answer(answer)])
 
@@ -114,8 +116,8 @@ def work(stage: Stage, why: str, woken_by: str = "") -> Session:
     except ModelUnavailable as error:
         if stage.seconds_left() <= 0:
             session.halt = Halt("limit", _too_late(job))
-        elif transcript.messages[-1].content == prompts.NUDGE:  # It had already said its piece.
-            ending.after_plain_text(session, may_ask=False)
+        elif transcript.messages[-1].content == NUDGE:  # It had already said its piece.
+            ending.after_plain_text(session)
         else:
             session.halt = Halt("model", f"no model answered. {error}")
     else:

@@ -15,14 +15,15 @@ from prefect.states import Cancelled, Scheduled
 
 from prefect_digest.agents.recording import RunStage
 from prefect_digest.agents.starting import fallback_call
+from prefect_digest.agents.waking import wakes_at
 from prefect_digest.errors import JobError
-from prefect_digest.flows.brief import FileName
 from prefect_digest.flows.calls import as_task
 from prefect_digest.flows.context import current_flow_run
 from prefect_digest.flows.follow_up import resume_after_crash
 from prefect_digest.flows.gating import conclude
 from prefect_digest.flows.launching import run_here
 from prefect_digest.flows.opening import SlotCovered, name_after, open_run
+from prefect_digest.flows.parameters import FileName
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.jobs.agent import Agent
 from prefect_digest.jobs.job import Job
@@ -117,6 +118,7 @@ class FlowStage(RunStage):
         if wakes and self.is_served and not self.deployment and (found := _deployment_of(run.job, None)):
             self.deployment = found.id
         self.can_wake = self.deployment is not None
+        self.scheduled: set[str] = set()
 
     def attempt(self, call: Call) -> CallEntry:
         return as_task(self.run, call)()
@@ -137,21 +139,25 @@ class FlowStage(RunStage):
         made = self.client.create_flow_run_from_deployment(
             deployment, parameters=parameters, idempotency_key=key, **rest
         )
+        self.scheduled.add(str(made.id))
         return str(made.id)
 
     def call_off(self, flow_run: str) -> None:
         with suppress(ObjectNotFound):
             state = self.client.read_flow_run(UUID(flow_run)).state
             if state and state.is_scheduled() and flow_run != self.run.flow_run:
-                replaced = Cancelled(name="Replaced", message="The agent has set another time.")
+                replaced: State[Any] = Cancelled(name="Replaced", message="The agent has set another time.")
                 self.client.set_flow_run_state(UUID(flow_run), replaced)
 
     def is_woken(self, wait: CallEntry) -> bool:
         assert wait.output
-        values = wait.output.values
-        return values["flow_run"] == self.run.flow_run or self.clock() >= datetime.fromisoformat(
-            str(values["until"])
-        )
+        waker, until = str(wait.output.values["flow_run"]), wakes_at(wait)
+        if waker == self.run.flow_run:
+            return True
+        if waker in self.scheduled or (until and self.clock() < until):
+            return False
+        self.call_off(waker)  # This flow run has taken over its work.
+        return True
 
     def start(self, context: Context, file: Path) -> Output:
         job, address = load_job(file), f"{self.id}/{context.step}"

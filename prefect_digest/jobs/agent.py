@@ -11,6 +11,7 @@ from prefect_digest.agents.settings import Database, ToolEntry
 from prefect_digest.agents.starting import files_to_start
 from prefect_digest.jobs.fields import Duration, Text, as_list, folded
 from prefect_digest.tools.settings import ToolJob
+from prefect_digest.tools.tool import Tool
 
 
 class Agent(ToolJob):
@@ -53,6 +54,11 @@ class Agent(ToolJob):
     def offers(self) -> dict[str, Offer]:
         """Its tools, by the names that the model knows."""
         return offers_of(self)
+
+    def tool_uses(self) -> list[tuple[str, Tool, dict[str, Any]]]:
+        return [
+            (f"tool {name}", offer.tool, offer.fixed) for name, offer in self.offers().items() if offer.fixed
+        ]
 
     def file_of(self, job: str) -> Path:
         """The file of an entry in `jobs`, or of the fallback."""

@@ -188,8 +188,9 @@ def test_row_tools_reach_only_the_named_tables_and_writes_wait(project):
     path = project.folder / "shop.db"
     with closing(sqlite3.connect(path)) as database, database:
         database.executescript(
-            "create table tickets (id integer primary key, state text); insert into tickets values (1, 'open');"
-            "create table salaries (id integer primary key, amount int); insert into salaries values (1, 99);"
+            "create table tickets (id integer primary key, state text);"
+            "insert into tickets values (1, 'open');"
+            "create table salaries (id integer primary key);"
         )
         file = project.job(
             call("read_rows", table="salaries"),

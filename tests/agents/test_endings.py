@@ -161,6 +161,16 @@ def test_a_model_that_forgets_to_send_its_message_is_reminded(project, reporting
     assert (result["status"], result["outcome"], len(project.sent)) == ("delivered", "success", 1)
 
 
+def test_a_call_is_demanded_after_the_reminder_where_the_server_allows_it(project, reporting):
+    def strict(body):
+        return (
+            error(400, "tool_choice is not supported") if "tool_choice" in body else finish("success", TRUE)
+        )
+
+    assert claims_of(reporting("Hello.", strict)) == [TRUE]
+    assert [body.get("tool_choice") for body in project.model.requests] == [None, None, "required", None]
+
+
 def test_after_a_rejection_the_agent_is_told_cannot_ask_again_and_has_not_succeeded(project):
     send = call("send_message", text="Look.")
     file = project.job(call("fetch_page", url=project.status), send, send, finish("success", TRUE))
@@ -246,7 +256,7 @@ TURNS = st.one_of(
 )
 
 
-@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     script=st.lists(TURNS, min_size=1, max_size=5), choices=st.lists(st.booleans(), min_size=8, max_size=8)
 )

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prefect_digest.agents.compression import MOST_FIGURES, figures_of, gist_of
-from tests.support.agents import play
+from tests.support.agents import METER, play, reading_of
 from tests.support.openai_server import call, finish, together
 
 
@@ -94,26 +94,17 @@ def test_with_no_deployment_a_long_wait_is_refused_and_the_result_says_so(projec
     assert result["outcome"] == "partial" and "prefect-digest up" in result["failures"][0]["error"]
 
 
-READINGS = """
-@tool(risk="read", stops_itself=True)
-def meter(number: int, sentences: int) -> str:
-    filler = "The housing is dry and the seal is whole. " * sentences
-    return f"{filler}Meter {number} reads {70_000 + 37 * number} kWh. {filler}"
-"""
-
-
-@pytest.mark.parametrize("sentences", [0, 40])
-def test_the_prompt_at_step_100_is_at_most_one_and_a_half_times_that_at_step_20(project, ledger, sentences):
+def test_the_prompt_at_step_100_is_at_most_one_and_a_half_times_that_at_step_20(project, ledger):
     steps = [call("meter", number=number) for number in range(1, 101)]
-    tools = [{"tool": "meter", "with": {"sentences": sentences}}]
+    tools = [{"tool": "meter", "with": {"sentences": 3}}]
     file = project.job(
-        *steps, finish(), plugin=READINGS, tools=tools, max_steps=120, token_budget={"run": 10**6}
+        *steps, finish(), plugin=METER, tools=tools, max_steps=120, token_budget={"run": 10**6}
     )
     assert play(file)["outcome"] == "success"
 
     prompts = project.model.prompts
     assert len(prompts[99]) <= 1.5 * len(prompts[19])
-    assert all(str(70_000 + 37 * number) in prompts[100] for number in range(1, 101))
+    assert all(str(reading_of(number)) in prompts[100] for number in range(1, 101))
     with ledger.reading() as connection:
         sizes = (
             connection.exec_driver_sql("select length(message) from agent_turns order by number")

@@ -1,11 +1,5 @@
 """The writer against a real model that writes badly. `.ci/small-model` installs it."""
 
-import os
-import subprocess
-import time
-from pathlib import Path
-
-import httpx
 import pytest
 
 from prefect_digest import models
@@ -13,36 +7,15 @@ from prefect_digest.records import Report
 from prefect_digest.reports.check import faults
 from prefect_digest.reports.rendering import render
 from prefect_digest.reports.writing import write
-from tests.support.postgres import free_port, missing
+from tests.support.small_model import serving
 from tests.support.stories import NOW, fares, job, storm
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-FOLDER = Path(os.environ.get("PREFECT_DIGEST_SMALL_MODEL") or CACHE / "prefect-digest" / "small-model")
 
 
 @pytest.fixture
 def small_model(monkeypatch):
-    if not (FOLDER / "model.gguf").exists():
-        missing("The small model (run .ci/small-model)")
-    port = free_port()
-    options = f"--host 127.0.0.1 --port {port} --ctx-size 8192 --parallel 1 --threads 1 --seed 1 --temp 0"
-    command = [FOLDER / "llama/bin/llama-server", "--model", FOLDER / "model.gguf", *options.split()]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while not is_ready(port):
-                assert server.poll() is None, "llama-server did not start"
-                time.sleep(0.2)
-            monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{port}/v1")
-            yield
-        finally:
-            server.kill()
-
-
-def is_ready(port):
-    try:
-        return httpx.get(f"http://127.0.0.1:{port}/health").is_success
-    except httpx.TransportError:
-        return False
+    with serving() as url:
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
+        yield
 
 
 def test_however_badly_a_real_model_writes_every_quote_is_in_its_source(ledger, small_model):

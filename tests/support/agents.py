@@ -52,6 +52,17 @@ def order(item: str, count: int = 1) -> None:
     noted("order", item, count)
 """
 
+METER = """
+@tool(risk="read", stops_itself=True)
+def meter(number: int, sentences: int) -> str:
+    filler = "The housing is dry and the seal is whole. " * sentences
+    return f"Meter {number} reads {70_000 + 37 * number} kWh. {filler * 2}"
+"""
+
+
+def reading_of(meter):
+    return 70_000 + 37 * meter
+
 
 class Project:
     def __init__(self, web, folder, monkeypatch=None):
