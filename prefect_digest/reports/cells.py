@@ -14,7 +14,8 @@ _NUMERIC_TYPE = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DEC
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _LABELS = re.compile(
     r"\b(id|uid|pid|key|no|nr|num|number|code|zip|zipcode|postcode|plz|sku|ean|isbn|ref|pin|port|status|phone"
-    r"|mobile|tel|version|build|serial)$|(号|码|邮编|电话|手机|端口|版本)$|^#$"
+    r"|mobile|tel|version|build|serial)$|(号|码|邮编|电话|手机|端口|版本)$"
+    r"|^(#|customer|user|account|order|invoice|store|product|ticket)$"
 )
 # Not "revenue last year" or "orders per day".
 _PERIODS = re.compile(
@@ -22,7 +23,7 @@ _PERIODS = re.compile(
     r"(year|yr|fy|quarter|month|week|day|hour|period|date|timestamp|epoch)$|^(年|月|周|小时)$|(年份|年度|季度|月份|日期)$"
 )
 _MONEY = re.compile(
-    r"\b(amount|total|revenue|sales|price|cost|profit|spend|balance|fee|tax|eur|usd|gbp|cny)\b|[额价费]|收入|成本|利润"
+    r"\b(amount|total|net|gross|revenue|sales|price|cost|profit|spend|balance|fee|tax|eur|usd|gbp|cny)\b|[额价费]|收入|成本|利润"
 )
 _AMOUNTS = re.compile(
     r"\b(count|sum|avg|average|mean|min|max|qty|quantity|n|size|value|change|before|now|previous|today|yesterday)\b"
@@ -132,10 +133,9 @@ def _are_labels(name: str, numbers: list[Decimal]) -> bool:
     if _MONEY.search(spaced(name)) or _AMOUNTS.search(spaced(name)):
         return False
     written = {f"{number:.0f}" for number in numbers}
-    # With no word to go by: amounts vary in size, while serial numbers share their length and their start.
-    is_serial = (
-        len(written) > 1 and len({(len(each), each[:2]) for each in written}) == 1 and numbers[0] > 999
-    )
+    # With no word to go by: amounts vary, while serial numbers are large and lie close together.
+    low, high = min(numbers), max(numbers)
+    is_serial = 999 < low < high <= low + max(low / 100, Decimal(5 * len(numbers)))
     return is_serial or all(map(_CALENDAR.fullmatch, written))
 
 
@@ -151,10 +151,11 @@ def _decimals(name: str, kind: str, numbers: set[Decimal]) -> int:
         has_cents = (declared and declared["scale"] == "2") or (exact and _MONEY.search(spaced(name)))
         return max(exact, 2) if has_cents else exact
     least = 2 if max(map(abs, numbers)) >= 1 else 3
+    large = [number for number in numbers if number.adjusted() >= -1]  # Smaller ones get their own digits.
     apart = (
         decimals
         for decimals in range(least, least + 3)
-        if len({_rounded(number, decimals) for number in numbers}) == len(numbers)
+        if len({_round(number, decimals) for number in large}) == len(large)
     )
     return next(apart, least)
 

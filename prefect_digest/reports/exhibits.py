@@ -154,7 +154,7 @@ def _table(exhibit: Exhibit, columns: list[Column], room: _Room, words: Wording)
         listed = words.say("and").join(left_out[:_COLUMNS_NAMED] + ["…"] * (len(left_out) > _COLUMNS_NAMED))
         remarks.append(words.say("more_columns", count=len(left_out), names=listed))
     remark = escape_markdown(words.say("space").join(remarks))
-    return "\n\n".join(filter(None, [shown and _grid(grid, room), remark and f"*{remark}*"]))
+    return "\n\n".join(filter(None, [_grid(grid, room) if shown else "", remark and f"*{remark}*"]))
 
 
 def _grid(columns: list[Column], room: _Room) -> str:

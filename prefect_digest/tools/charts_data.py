@@ -242,7 +242,7 @@ class _Plotter:
 
     def plot(self, shape: Shape, x: str, is_scale: bool) -> Plot:
         points = self.connection.execute("SELECT x, series, y FROM points ORDER BY place").fetchall()
-        places = list(dict.fromkeys(place for place, _, _ in points))
+        places: list[Any] = list(dict.fromkeys(place for place, _, _ in points))
         values = {(place, name): math.nan if y is None else y for place, name, y in points}
         if is_scale:
             places.sort()
@@ -250,7 +250,7 @@ class _Plotter:
         if self.chart.by:  # So that a series keeps its colour from one day's report to the next.
             names.sort(key=lambda name: (name == self.others.get("series"), name))
         series = tuple(Series(name, tuple(values.get((place, name)) for place in places)) for name in names)
-        if not isinstance(places[0], date):
+        if not hasattr(places[0], "year"):
             labels = write_column(
                 x, [as_cell(place, self.context.job.zone) for place in places], self.words
             ).cells

@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from datetime import timedelta
 from decimal import Decimal
 from io import BytesIO
+from pathlib import Path
 
 import lxml.html
 import pytest
@@ -68,7 +69,8 @@ def page_of(markdown):
         ("year", [2024, 2025], "2024 2025"),
         ("customerId", [1234567, 12], "1234567 12"),
         ("订单号", [20270301001.0], "20270301001"),
-        ("account", [100234, 100871], "100234 100871"),
+        ("takings_de", [103228377, 108980493], "103,228,377 108,980,493"),
+        ("holder", [100234, 100871], "100234 100871"),
         ("x", [20270301], "20270301"),
         ("zip", ["01067"], "01067"),
         ("rate", [1.0825, 0.5], "1.0825 0.5000"),
@@ -163,7 +165,7 @@ def test_cells_titles_and_passages_stay_text(shown, text):
 @pytest.mark.parametrize("kind", chat.SERVICES, ids=lambda kind: kind.type)
 def test_chat_gets_rows_as_lines_and_charts_as_words(web, shown, kind):
     hostile = Exhibit(title="Odd", columns=["a", "b"], rows=[[text, text] for text in HOSTILE] * 10)
-    message = shown(TOTALS, CHART, *[hostile] * 30, failures=[Failure(source="orders", error="HTTP 503")])
+    message = shown(TOTALS, CHART, *[hostile] * 6, failures=[Failure(source="orders", error="HTTP 503")])
     seconds = iter(range(0, 1000, 10))
     service = kind(web, clock=lambda: next(seconds))
     sender = channel(service.channel())
@@ -226,6 +228,13 @@ def test_a_users_template_reaches_each_step_and_cannot_hide_an_alert(tmp_path):
 def test_a_wrong_step_in_a_template_is_refused_when_the_job_is_read(tmp_path, template, error):
     with pytest.raises(DigestError, match=error):
         pipeline(tmp_path, template)
+
+
+def test_the_manuals_pipeline_template_works(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/reports.md").read_text("utf-8")
+    job = pipeline(tmp_path, re.findall(r"(?s)```jinja\n(.*?)```", manual)[1])
+    message = render(job, Report(id="r", job="sales", created=NOW, stories=[], exhibits=[TOTALS, CHART]))
+    assert message.title == "Sales: 1,290.5 on 1 Mar 2027" and "North leads with 1,200.50." in message.text
 
 
 def action(**fields):

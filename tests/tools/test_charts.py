@@ -173,6 +173,10 @@ def test_any_labels_and_values_can_be_drawn(shape, points):
 
 
 def test_naming_the_tools_imports_nothing_heavy():
-    names = "from prefect_digest.tools import charts; from prefect_digest.tools.summaries import summarizing"
-    script = f"{names}; import sys; print([each for each in ('PIL', 'duckdb', 'langchain_core') if each in sys.modules])"
+    script = """
+import sys, prefect_digest.reports.rendering
+from prefect_digest.tools.tool import find_tool
+find_tool("chart"), find_tool("summarize")
+print([each for each in ("PIL", "duckdb", "langchain_core") if each in sys.modules])
+"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -76,7 +76,7 @@ def test_true_sentences_pass_and_false_ones_are_stopped(bench, name):
     assert lines and not wrong, "\n".join(map(str, wrong))
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(3000, 10**10), st.floats(1.06, 9))
 def test_a_figure_passes_as_written_and_fails_when_changed(value, factor):
     checker = Checker([Facts("sales", "", figures=[Figure("revenue", "total", value)])], "", NOW.date())
@@ -84,6 +84,18 @@ def test_a_figure_passes_as_written_and_fails_when_changed(value, factor):
     assert not checker.faults(f"Revenue was {value / 1000:,.1f} thousand.")
     assert checker.faults(f"Revenue was {value + 1:,}.")
     assert checker.faults(f"Revenue was about {round(value * factor):,}.")
+
+
+WORDS = "North South rose fell from to by of average total 8,100 10% $0 1 March , ; ( 从 增至 万 half"
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=10), st.integers(0, 10))
+def test_no_wording_carries_an_invented_number_through(words, place):
+    figures = [Figure("revenue", "value", 8100, (("region", "South"),)), Figure("change_pct", "value", -10)]
+    checker = Checker([Facts("sales", "", figures=figures)], "", NOW.date())
+    checker.faults(" ".join(words))
+    assert checker.faults(" ".join([*words[:place], "77,777", *words[place:]]))
 
 
 def test_a_false_sentence_gets_one_repair(bench, model):

@@ -114,6 +114,11 @@ class Checker:
         text = clause.around(number)
         if EARLIER.search(spaced(figure.column)) and not figure.is_change:
             return bool(EARLIER.search(text) or cues.FROM.match(clause.text)) and not cues.TO.match(text)
+        if figure.role == "rows":
+            return not self._names_other_column(figure, clause.text[number.end :].partition(" of ")[0][:20])
+        is_compared = figure.is_change or cues.moves(text) or cues.LEVEL.search(text)
+        if EARLIER.search(text) and not is_compared and any(each.against for each in self.figures):
+            return False
         return not self._names_other_column(figure, text)
 
     def _names_other_column(self, figure: Figure, text: str) -> bool:
@@ -138,7 +143,8 @@ class Checker:
             about = [each for each in self._about(place) if not self._names_other_column(each, text)]
             if not (word := cue.search(text)) or any(word[0] in spaced(each.column) for each in about):
                 continue
-            if role == "highest" and cues.moves(text[word.end() :][:14]):  # "the largest drop"
+            is_of_change = word[0] in ("fastest", "最快") or cues.moves(text[word.end() :][:14])
+            if role == "highest" and is_of_change:  # "the largest drop"
                 about = [each for each in about if each.is_change]
                 role = "lowest" if cues.DOWN.search(text) else role
             elif any(not each.is_change for each in about):

@@ -29,8 +29,8 @@ CHANGE = _either(r"chang\w+ differ\w+ moved", "变化 变动 相差")
 RANKS = {
     "highest": _either(
         r"""highest high largest biggest most top\w* best strongest led leads? leading leader peak\w* max\w*
-        first(?!_\w)""",
-        "最[高大多好] 领先 居首 第一 峰值 领跑 榜首",
+        fastest first(?!_\w)""",
+        "最[高大多好快] 领先 居首 第一 峰值 领跑 榜首",
     ),
     "lowest": _either(
         r"lowest low smallest least fewest bottom worst weakest trail\w* min(?:imum)?",
@@ -38,15 +38,15 @@ RANKS = {
     ),
 }
 TOTAL = _either(r"total\w* overall altogether combined sum all", "合计 总 共 整体 全部")
-AVERAGE = _either(r"averag\w+ mean avg", "均")
+AVERAGE = _either(r"averag\w+ mean avg", "平均 均")
 
 BREAK = re.compile(
     r"[;。]|,(?!\d{3})|、|\.\s|\(|\s[—–]\s"
-    r"|(?i:\s(?=(?:and|but|while|whereas|from|to|against|versus|vs|than|compared|of a total)\s))"
-    r"|(?=[而但从由较比至到])(?<![占同环对])"
+    r"|(?i:\s(?=(?:and|but|while|whereas|from|to|against|versus|vs|than|above|below|compared|of a total)\s))"
+    r"|(?=[而但从由较比至到]|[高低]于)(?<![占同环对])"
 )
 _OPENING = r"^[\s,;(]*"
-FROM = _either("from against versus vs than compared", "从 由 较 比", _OPENING)
+FROM = _either("from against versus vs than above below compared", "从 由 较 比 [高低]于", _OPENING)
 TO = _either("to", "至 到", _OPENING)
 AND = _either("and", "、 和 与", _OPENING)
 PLACING = _either("on in at for", "出现 发生 在 为 是 来自", _OPENING, rf"|^[\s,(]*[{MASK}\d]+[\s).]*$")

@@ -81,7 +81,7 @@ class Reader:
     def _means(self, stated: Quantity, label: str) -> bool:
         """A date, year or id names a row however it is written."""
         if day := DATE.match(label):
-            own = ("date", int(day[2] + day[3])) if day[3] else ("month", int(day[2]))
+            own = ("date", Decimal(day[2] + day[3])) if day[3] else ("month", Decimal(day[2]))
             return (stated.dimension, stated.value) == own
         is_bare = not stated.dimension and not stated.implied
         return is_bare and label == str(stated.value) and float(stated.value) not in self.values

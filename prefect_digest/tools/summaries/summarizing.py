@@ -108,7 +108,7 @@ def _by_model(context: Context, arguments: Summarize, steps: "Sequence[Facts]") 
     system = "\n".join(
         filter(None, [_RULES.format(count=arguments.sentences, language=job.language), *guidance])
     )
-    data = "\n\n".join("\n".join(_prompt_lines(facts)) for facts in steps)
+    data = prompt_of(steps)
     try:
         draft = _ask(context, "summary", system, data, _Draft)
     except ModelUnavailable as error:
@@ -157,6 +157,10 @@ def _amount(figure: "Figure", words: Wording) -> str:
 
 def _row_name(figure: "Figure", words: Wording) -> str:
     return words.say("comma").join(name for _, name in figure.row if name)
+
+
+def prompt_of(steps: "Sequence[Facts]") -> str:
+    return "\n\n".join("\n".join(_prompt_lines(facts)) for facts in steps)
 
 
 def _prompt_lines(facts: "Facts") -> Iterator[str]:

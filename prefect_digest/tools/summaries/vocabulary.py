@@ -17,19 +17,21 @@ sharply strongly significantly modest small large big sharp slight strong weak c
 take took make made see saw sell sold seller selling reach hit stand stood post recorded report show
 generate earn contribute account represent amount add follow next rank range end finish close remain
 stay go went hold held give gave cover include contain list count number figure value level result
-performance performer performing data table row entry item records share part gap sale revenue income
-order unit volume region today yesterday day daily previous prior earlier before last period run now
-current currently latest ago comparison percent percentage point cent rate USD EUR GBP CNY RMB JPY
+performance performer performing data table row entry item records share part gap unit volume region
+today yesterday day daily previous prior earlier before last period run now current currently latest ago
+comparison percent percentage point cent rate USD EUR GBP CNY RMB JPY
 """
 _CHINESE = """
-销售额 销售 销量 营业额 营收 收入 金额 订单 数量 数据 数值 地区 区域 今日 今天 昨日 昨天 当日 当天
-前一天 前一日 上期 本期 上次 本次 此前 之前 目前 当前 期间 环比 相比 对比 其中 其次 其他 其余 分别
-同时 此外 方面 表现 实现 达到 完成 贡献 录得 记录 排名 位居 位列 出现 发生 来自 大约 左右 接近
-超过 不到 不足 小幅 大幅 明显 显著 略有 有所 幅度 百分点 水平 涉及 包含 覆盖 显示 平均 日均 总计
-总额 总体 总数 累计 共计 占比 比例 份额 紧随其后 但是 以及 的 了 是 为 有 达 约 近 仅 共 总 均
-和 与 及 而 但 则 也 在 于 以 从 由 至 到 较 比 占 各 每 其 中 该 这 个 行 条 笔 单 件
-项 次 家 量 额 数 值 率 日 天 年 月 元 略 更 最 居 约为 多 余 逾
+销量 数量 数据 数值 地区 区域 今日 今天 昨日 昨天 当日 当天 前一天 前一日 上期 本期 上次 本次 此前
+之前 目前 当前 期间 环比 相比 对比 其中 其次 其他 其余 分别 同时 此外 方面 表现 实现 达到 完成
+贡献 录得 记录 排名 位居 位列 出现 发生 来自 大约 左右 接近 超过 不到 不足 小幅 大幅 明显 显著
+略有 有所 幅度 百分点 水平 涉及 包含 覆盖 显示 平均 日均 总计 总额 总体 总数 累计 共计 占比 比例
+份额 紧随其后 但是 以及 的 了 是 为 有 达 约 近 仅 共 总 均 和 与 及 而 但 则 也 在 于 以
+从 由 至 到 较 比 占 各 每 其 中 该 这 个 行 条 笔 单 件 项 次 家 量 额 数 值 率 日 天
+年 月 元 略 更 最 居 约为 本 上 多 余 逾
 """
+_ALIKE = ["sale revenue income amount turnover 销售额 销售 营业额 营收 收入 金额", "order 订单"]
+"""Data that has one of these words may be described by the others."""
 _ENGLISH = {word.lower() for word in ORDINARY.split()}
 _ENDING = re.compile(r"(?:ing|ed|es|s|e|y|ies)$")
 
@@ -45,6 +47,7 @@ _LONGEST_FIRST = sorted(_CHINESE.split(), key=len, reverse=True)
 
 def strange_words(text: str, own: str) -> list[str]:
     """Those of a clause's lower-case text that are neither for reporting numbers nor in `own`."""
+    own += "".join(f" {words} " for words in _ALIKE if any(word in own for word in words.split()))
     for each in quantities(text) + quantities(text.title()):  # Months have capitals.
         text = text[: each.start] + " " * (each.end - each.start) + text[each.end :]
     for name in sorted(set(re.findall(r"[\u4e00-\u9fff]+", own)), key=len, reverse=True):
