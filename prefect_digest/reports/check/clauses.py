@@ -138,7 +138,9 @@ def _read_verb(verb: Phrase, earlier: list[Phrase], following: list[Phrase]) -> 
         if not verb.subjects:  # The nouns before it belong to an earlier verb.
             verb.subjects = (outer if finite or "," in lead else outer + nearest) or inherited + nearest
         else:
-            verb.subjects = verb.subjects + nearest * (verb.subordinate and by) + outer * ("," in lead)
+            verb.subjects = (
+                verb.subjects + nearest * (verb.subordinate and by) + outer * (finite or "," in lead)
+            )
 
 
 def _owners(phrase: Phrase) -> list[Phrase]:

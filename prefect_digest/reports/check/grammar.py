@@ -13,7 +13,7 @@ has have had having do does did s re ve ll d m t whether such so both either eac
 LINKS = """
 in at on of over about around within during as regarding concerning 在 关于 就 对于 针对
 to toward towards into onto 至 到; from 从 自; by 由; for 为
-with 与 同 跟; against versus compared_with compared_to; than 比; or 或者
+with 与 同 跟 会同; against versus compared_with compared_to; than 比; or 或者
 after following in_the_wake_of 后 之后 以后; before ahead_of prior_to 前 之前 以前; since 以来; until till
 because due_to thanks_to owing_to citing 因 因为 由于 原因
 despite although though but while whereas however 但 但是 虽然 虽 尽管 却

@@ -13,6 +13,7 @@ from prefect_digest.reports.check.verbs import english_role
 _AT_LEAST = bases(grammar.AT_LEAST)
 _ONE_OF = re.compile("[一这那该][艘枚场辆架台所座只支条篇次起件个家名位份项种批]")
 _BREAK = re.compile(r"[,;:。!?—]|\s-+\s")
+_BEFORE_A_NUMBER = {"another", "additional", "further", "extra", "top", "last", "next", "past", "all"}
 _OPENS_A_CLAUSE = {"but", "while", "although", "though", "whereas"}
 
 
@@ -64,7 +65,7 @@ def _telling(sentence: Sentence) -> Iterator[Term]:
         next_role = following.role if following else None
         if next_role == "number" and (word == "over" or piece.key in _AT_LEAST):
             piece = replace(piece, key="at least", role="adverb")
-        elif (next_role == "number" and word in ("about", "some", "around")) or _is_an_article(piece):
+        elif (next_role == "number" and word in ("about", "some", "around")) or _only_describes(piece, text):
             continue
         elif word in JOINERS and not piece.quantities and not (piece.text.isupper() and word not in "ai"):
             pending.append(word)  # In capitals, US and WHO are no pronouns.
@@ -77,7 +78,10 @@ def _telling(sentence: Sentence) -> Iterator[Term]:
         pending = []
 
 
-def _is_an_article(piece: Term) -> bool:
+def _only_describes(piece: Term, text: str) -> bool:
+    """A Chinese article, or a part of "would-be", which is no verb."""
+    if piece.text in ("would", "be"):
+        return "would-be" in text[max(piece.start - 6, 0) : piece.end + 3]
     return not piece.quantities and bool(_ONE_OF.fullmatch(piece.text))
 
 
@@ -91,7 +95,7 @@ def _goes_on(terms: list[Term], term: Term) -> bool:
     if term.role == "adverb":
         return previous.role == "adverb" or not term.text.isascii()
     follows_a_noun = previous.role == "noun" and previous.text.islower() and term.start > previous.end
-    return not (term.role == "number" and follows_a_noun)
+    return not (term.role == "number" and follows_a_noun and previous.text not in _BEFORE_A_NUMBER)
 
 
 def _speakers_first(terms: list[Term]) -> list[Term]:

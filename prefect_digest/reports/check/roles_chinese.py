@@ -5,6 +5,7 @@ from prefect_digest.reports.check.terms import FUTURE, Term, links
 
 # They say who does what to whom, so they may be neither added nor lost.
 _ROLES = {"被", "对", "by", "把", "with", "from", "than"}
+_OPEN_A_CLAUSE = {"because", "despite"}
 _DONE = {"已", "已经", "曾"}
 
 
@@ -90,10 +91,12 @@ def _may_skip(route: Route) -> bool:
         if left.role == "verb" and tail and term.role != "verb":
             return False  # Its own object is left out.
         subjects = [
-            each for each in near[:1] if each.role in ("name", "noun", "number") and not links(each.before)
+            each
+            for each in near[:1]
+            if each.role in ("name", "noun", "number") and links(each.before) <= _OPEN_A_CLAUSE
         ]
         others = [each for each in middle if each.role == "name" and each.before == (",",)]
-        in_the_subject = term.role != "verb" and last_verb < 0 and not term.before
+        in_the_subject = term.role not in ("verb", "adverb") and last_verb < 0 and not term.before
         in_the_subject &= not (tail and any(each.role == "number" for each in head))
         return in_the_subject or not (subjects or others)
     if last_verb < 0:

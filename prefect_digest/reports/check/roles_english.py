@@ -64,7 +64,11 @@ class Roles:
                 )
                 if phrase.subjects:
                     yield from self._subject_demands(phrase, has_object)
-                if phrase.owner and earlier and (earlier is phrase.owner or phrase.links):
+                if (
+                    phrase.owner
+                    and earlier
+                    and (earlier is phrase.owner or phrase.links or phrase.owner.terms[-1].says)
+                ):
                     yield _Demand((phrase.owner.head, head), partial(self._continues, phrase))
             if phrase.is_verb:
                 continue
@@ -156,7 +160,7 @@ class Roles:
 
     @staticmethod
     def _is_slight(term: Term) -> bool:
-        return term.key in CONTAINERS or term.text.endswith("ed")
+        return term.key in CONTAINERS or term.text.endswith(("ed", "able", "ible", "iar"))
 
     def _same_standing(self, own: Phrase, at: int) -> bool:
         """What will, may or is meant to happen has not happened, and the other way round."""
@@ -230,6 +234,11 @@ class Roles:
         return measure or self._plays(at, self._patients(verb) + (verb.subjects if changes else []))
 
     def _is_said(self, verb: Phrase, at: int) -> bool:
+        if any(
+            self.given[n].says and n not in self.used and "and" in self.given[n].before
+            for n in range(verb.head + 1, at)
+        ):
+            return False  # In "denied A and said B", B is not denied.
         following = self.given[verb.head + 1 : verb.head + 2]
         reports_what_follows = following and following[0].segment == verb.terms[-1].segment
         return at > verb.head or not reports_what_follows or bool(self.at[verb.head + 1].links)
@@ -298,6 +307,8 @@ class Roles:
     def _same_link(own: Phrase, given: Phrase) -> bool:
         """Not so "for" for "against", nor "to 5" for "from 5"."""
         stated, theirs = own.links - _LOOSE, given.links - _LOOSE
+        if given.lead[:1] == ("out",) and len(given.links) > 1:  # "Out at sea" is "at sea".
+            theirs -= {"out"} - stated
         if given.counts:
             stated, theirs = stated - {"by"}, theirs - {"by"}
         vague = stated | theirs <= {"for"} or stated | theirs <= {"with"}

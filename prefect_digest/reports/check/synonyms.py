@@ -67,8 +67,10 @@ latest recent newest 最新; former ex then; previous prior earlier; first initi
 annual yearly; important crucial critical vital key 重要 关键; whole entire full; all every 全部 所有
 road street; event incident 事件 事情; straight consecutive in_a_row; real true actual; seem appear apparent
 suggest propose proposal recommend; reach hit; arrive come; only just 仅 只; most majority; far much
-resemble look_like; standard regular; deliver delivery; another again; unchanged steady; apologize 致歉 道歉 歉意
+resemble look_like
+standard regular; deliver delivery; another again; unchanged steady; apologize 致歉 道歉 歉意
 工作 事务; 希望 期望; 随着 伴随; 获悉 得知; 案 案件; 组成 成立; 判 判处; 创下 创出 创; 感到 觉得; 或 可能
+mandate 强制; cybersecurity 网络安全; lift revoke 撤销 解除; magnitude 级; daily 单日 每日; detect 探测
 """
 
 # The first word of a group may stand for the others, but says less than they do.

@@ -102,11 +102,8 @@ def dropped_hedges(claim: Outline, evidence: Outline) -> Iterator[str]:
         )
         if term.role == "verb" and not stated and _translates(claim, term):
             yield from (word for word in term.before if base(word) in HEDGES)
-            if (
-                {"will", "将"} & set(term.before)
-                and not own & FUTURE
-                and own & {"已", "已经", "了", "has", "have"}
-            ):
+            ahead = "will" in term.before or evidence.sentence.text.endswith(("将", "将被"), 0, term.start)
+            if ahead and not own & FUTURE and own & {"已", "已经", "了", "has", "have"}:
                 yield "will" if term.text.isascii() else "将"
         near = governed and governed.segment == term.segment and evidence.terms.index(governed) <= at + 2
         is_lost = term.key in HEDGES and term.role != "name" and not stated and not _translates(claim, term)

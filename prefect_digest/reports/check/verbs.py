@@ -23,7 +23,7 @@ _NOUNS_IN_ING = {"building", "ceiling", "meeting", "hearing", "funding", "spendi
 _BEFORE_A_VERB = AUXILIARIES - BE - {"has", "have", "had"} | PRONOUNS | {"who", "which"}
 _ADVERB = re.compile(r"\w{4,}(?<!p)(?<!mi)(?<!mb)(?<!dead)ly")
 _PARTICIPLE = re.compile(r"\w{2,}[^e]ed|[^aeiouy]*[aeiouy]\w*(?<!th)ing")
-_PLURAL = re.compile("(?i)(?:s|police|staff|men|children|media)$")
+_PLURAL = re.compile("(?i)(?:[^sui]s|police|staff|men|children|media)$")
 _OBJECT = re.compile(r" (?:an?|the|its|that|his|her|their) ")
 
 
@@ -48,7 +48,7 @@ def english_role(term: Term, previous: Term | None, text: str, verbs: frozenset[
     known = listed or any(not senses(base(word)).isdisjoint(senses(verb)) for verb in verbs)
     agrees = previous and word.endswith("s") != bool(_PLURAL.search(previous.text) or "and" in previous.lead)
     is_verb = (
-        (known and agrees)
+        (known and (agrees or (previous and previous.role == "name" and word.endswith("s"))))
         or (listed and term.before)
         or (word.endswith("s") and _OBJECT.match(text, term.end))
         or word in _SAME_IN_THE_PAST
