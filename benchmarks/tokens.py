@@ -25,6 +25,15 @@ def spoiling(body):
     return draft(body, lambda text: f"Okafor denied 987 {text}") if "Story 1" in str(body) else copying(body)
 
 
+def chatting(body):
+    """Prose at first, and JSON when asked again."""
+    is_first = len(body["messages"]) == 2 and "Story 1" in str(body)
+    return "Here is your digest." if is_first else copying(body)
+
+
+WRITERS = {copying: "copies the evidence", spoiling: "fails throughout", chatting: "is prose, then sound"}
+
+
 def measure(pages, language, writer, home):
     with Web() as web:
         model = StandInModel(web)
@@ -74,13 +83,14 @@ def main():
         (pages[:20], "en", copying),
         (pages[:181], "en", copying),
         (pages[:181], "en", spoiling),
+        (pages[:181], "en", chatting),
+        (pages[:181], "zh", spoiling),
         (chinese, "zh", spoiling),
     ]:
         with TemporaryDirectory() as home:
             figures = measure(chosen, language, writer, Path(home))
-        quality = "copies the evidence" if writer is copying else "fails throughout"
         print(
-            f"| {len(chosen)} | {language} | {quality} | {' | '.join(f'{n:,}' for n in figures)} |",
+            f"| {len(chosen)} | {language} | {WRITERS[writer]} | {' | '.join(f'{n:,}' for n in figures)} |",
             flush=True,
         )
 

@@ -34,9 +34,12 @@ class _Lenient(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
-        """Models write null for a part that they have no use for."""
+        """Models write null for a part that they have no use for, and wrap the whole in a name."""
         if not isinstance(given, dict):
             return given
+        if len(given) == 1 and given.keys().isdisjoint(cls.model_fields):
+            [inner] = given.values()
+            given = inner if isinstance(inner, dict) else given
         return {key: each for key, each in given.items() if each is not None}
 
     @field_validator("*", mode="wrap")

@@ -239,10 +239,10 @@ def test_a_headline_in_another_language_of_the_same_script_is_sent_for_translati
     assert german.title in model.prompts[0] and storm().title not in model.prompts[0]
 
 
-def test_a_misshapen_story_or_a_stray_comma_costs_no_repair(ledger, model):
+def test_a_misshapen_story_a_wrapper_or_a_stray_comma_costs_no_repair(ledger, model):
     answer = entry(said("1b", FAITHFUL))
     answer["stories"].append({"headline": "Storm hits the coast"})
-    model.answers = [json.dumps(answer).replace("}]", "},]")]
+    model.answers = [json.dumps({"digest": answer}).replace("}]", "},]")]
     report, _ = written(ledger)
     assert [each.claims[0].text for each in report.stories] == [FAITHFUL, STORM] and len(model.requests) == 1
 
