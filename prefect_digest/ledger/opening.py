@@ -47,7 +47,9 @@ def _up_to_date(ledger: Ledger) -> Ledger:
     except DBAPIError as error:
         is_file = ledger.engine.dialect.name == "sqlite"
         place = ledger.engine.url.database if is_file else "that PREFECT_DIGEST_LEDGER names"
-        raise DigestError(f"the ledger {place} cannot be opened: {error.orig}") from None
+        reason = str(error.orig).partition("\n")[0]
+        remedy = "; give it a database of its own" if "already exists" in reason else ""
+        raise DigestError(f"the ledger {place} cannot be opened: {reason}{remedy}") from None
     return ledger
 
 
