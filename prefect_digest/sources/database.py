@@ -15,6 +15,7 @@ from sqlalchemy import (
     bindparam,
     column,
     create_engine,
+    event,
     literal_column,
     make_url,
     select,
@@ -57,7 +58,9 @@ def read_rows(
 
 def as_subquery(query: str, parameters: Mapping[str, Any]) -> Any:
     """There it can be nothing but one SELECT. The line break ends a trailing comment."""
-    lists = [bindparam(name, expanding=True) for name, value in parameters.items() if isinstance(value, list)]
+    lists: list[Any] = [
+        bindparam(name, expanding=True) for name, value in parameters.items() if isinstance(value, list)
+    ]
     written = text(with_other_colons_escaped(query, set(parameters)) + "\n").bindparams(*lists)
     return select(literal_column("*")).select_from(written.columns().subquery("source_rows"))
 
@@ -79,9 +82,15 @@ def spelling_of(what: str, typed: str, names: Iterable[str]) -> str:
 
 def engine_for(url: str | None, block: str | None, seconds: float, folder: Path | None = None) -> Engine:
     """`folder` is where a relative SQLite path starts."""
-    engine = _from_block(block) if block else _from_url(url or "", seconds)
+    engine = _from_block(block) if block else _from_url(url or "")
     if engine.url.password:
         conceal(engine.url.password)
+    if engine.dialect.driver.startswith("psycopg"):
+
+        @event.listens_for(engine, "do_connect")
+        def limit_waiting(_dialect: Any, _record: Any, _arguments: Any, options: dict[str, Any]) -> None:
+            options.setdefault("connect_timeout", math.ceil(min(seconds, 30)))
+
     if engine.dialect.name == "sqlite":
         path = (folder or Path()) / Path(engine.url.database or "").expanduser()
         if not path.is_file():
@@ -119,13 +128,11 @@ def _explained(error: Exception) -> SourceError:
     return Unavailable(message) if may_pass else SourceError(message)
 
 
-def _from_url(written: str, seconds: float) -> Engine:
+def _from_url(written: str) -> Engine:
     try:
         url = make_url(written)
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
-        if url.drivername.startswith("postgresql+psycopg") and "connect_timeout" not in url.query:
-            url = url.update_query_dict({"connect_timeout": str(math.ceil(min(seconds, 30)))})
         return create_engine(url, poolclass=NullPool)
     except (ArgumentError, ValueError):
         raise SourceError("its 'url' is not a database URL such as sqlite:///shop.db") from None

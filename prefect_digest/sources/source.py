@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Iterable
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, SerializeAsAny, ValidationInfo
 
@@ -148,8 +148,8 @@ Headers = Annotated[dict[str, Secret], AfterValidator(_header_names)]
 
 
 class WithHeaders(Spec):
-    headers: Headers = {}
-    """Sent to its own host only. Write a secret as ${NAME}."""
+    if TYPE_CHECKING:  # Each subclass declares it, so that forms show it after the address.
+        headers: Headers = {}
 
     def resolved(self) -> Self:
         """Only credentials are concealed: hiding a plain header's value would blank it out of articles."""
@@ -168,6 +168,8 @@ class LocatedSource(WithHeaders, Source):
 
     url: Location
     """Its address, or a path from the job file."""
+    headers: Headers = {}
+    """Sent to its own host only. Write a secret as ${NAME}."""
 
     def describe(self) -> str:
         return Path(self.url).name if Path(self.url).is_absolute() else super().describe()

@@ -260,7 +260,8 @@ def _refuse_repeats(target: Target, source: str, key: Sequence[str], alias: str,
     repeated = target.run(
         f"SELECT count(*), {keys} FROM {source} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1"
     )
-    if found := repeated.first():
+    found: Any = repeated.first()
+    if found:
         shown = ", ".join(f"{name} = {_shown(value)}" for name, value in zip(key, found[1:], strict=True))
         raise ToolError(
             f"the key is not unique: {found[0]:,} rows of {place} have {shown}; nothing was changed"

@@ -61,7 +61,7 @@ class Progress:
             raise ToolError(f"the cursor column '{self._column}' mixes kinds of values") from None
         if greatest != self._greatest:
             self._greatest, self._ties = greatest, []
-        self._ties += [digest(*row) for row, value in zip(batch, values, strict=True) if value == greatest]
+        self._ties += [_mark(row) for row, value in zip(batch, values, strict=True) if value == greatest]
 
     @property
     def reached(self) -> Any:
@@ -81,8 +81,12 @@ def _plain(value: Any) -> Any:
     return value if value is None or isinstance(value, int | float | str) else str(value)
 
 
+def _mark(row: Sequence[Any]) -> str:
+    return digest(*(bytes(each) if isinstance(each, memoryview) else each for each in row))
+
+
 def _takes(owed: Counter[str], row: Sequence[Any]) -> bool:
-    mark = digest(*row)
+    mark = _mark(row)
     if mark not in owed:
         return False
     owed[mark] -= 1

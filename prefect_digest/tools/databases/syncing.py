@@ -1,6 +1,6 @@
 """`upsert` and `delete_rows`: a step's table written to a database, all of it or none."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
@@ -11,14 +11,14 @@ from prefect_digest.jobs.fields import Text, as_list
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import DATABASE, InDatabase
 from prefect_digest.tools.output import Output, Plan
-from prefect_digest.tools.tool import tool
+from prefect_digest.tools.tool import Tool, tool
 
 if TYPE_CHECKING:
     from prefect_digest.tools.databases.changes import Change
     from prefect_digest.tools.databases.target import Purpose
 
 _RESERVED = (*DATABASE, "target")
-_writing = partial(
+_writing: Callable[..., Callable[..., Tool]] = partial(
     tool, risk="shared_write", stops_itself=True, idempotent=True, retries=2, reserved=_RESERVED
 )
 

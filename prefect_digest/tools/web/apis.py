@@ -1,5 +1,6 @@
 """`fetch_json`: every page of an API's records, as one table."""
 
+import json
 import pickle
 from collections.abc import AsyncIterator, Iterator
 from datetime import date
@@ -198,6 +199,10 @@ def _parsed(response: Response) -> Any:
     if response.status == 204:
         return []
     try:
-        return response.json()
+        reply = response.json()
     except SourceError:
         raise ToolError(f"the reply is {response.media_type or 'text'} that is not valid JSON") from None
+    if b"\\ud" not in response.body.lower():
+        return reply
+    # A service that shortens text may cut an emoji in half, and half of one cannot be stored.
+    return json.loads(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))

@@ -13,7 +13,7 @@ from prefect_digest.jobs.fields import Duration, Secret, Text
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.secrets import conceal
 from prefect_digest.sources import links
-from prefect_digest.sources.source import WebAddress, WithHeaders
+from prefect_digest.sources.source import Headers, WebAddress, WithHeaders
 from prefect_digest.sources.threads import in_thread, run_to_end
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import TimedOut, ToolError
@@ -59,6 +59,8 @@ class Auth(Spec):
 class Requesting(WithHeaders):
     auth: Auth | None = None
     """Credentials, which go to this address's own host and port only."""
+    headers: Headers = {}
+    """Further headers, which go where `auth` does. Write a secret as ${NAME}."""
     site: WebAddress | None = None
     """If a model chooses the address, the one whose host and port get `auth` and `headers`."""
     request_timeout: Duration = timedelta(seconds=20)

@@ -147,6 +147,7 @@ def test_replies_of_other_shapes(fetch):
     assert fetch({"id": 1, "next": "/x", "lines": []}) == [{"id": 1, "next": "/x", "lines": []}]
     assert fetch({"rates": {"EUR": 0.9}, "total": 500}) == [{"rates_EUR": 0.9, "total": 500}]
     assert fetch({"orders": RECORDS, "total": 500}) == RECORDS
+    assert fetch(["😀 \ud83d"]) == [{"value": "😀 ?"}]
     assert fetch([1, 2]) == [{"value": 1}, {"value": 2}]
     assert fetch({"orders": []}) == fetch(Reply("", 204)) == []
 

@@ -75,6 +75,19 @@ def test_two_processes_keep_to_one_rate(api, web, system):
     assert all(at - began >= number / 4 - 0.05 for number, at in enumerate(service.times))
 
 
+def test_a_pipelines_steps_take_turns_and_stop_waiting_at_its_deadline(job, run, web, system, tmp_path):
+    service, file = Service(), tmp_path / "job.yaml"
+    card = {"tool": "fetch_json", "system": system, "with": {"url": web.add("/", service)}}
+    pipeline = {"name": "turns", "kind": "pipeline", "limits": {system: {"concurrency": 1}}}
+    file.write_text(json.dumps(pipeline | {"steps": [card | {"id": id} for id in "ab"]}))
+    assert run(file)["status"] == "delivered" and (len(service.times), service.most) == (4, 1)
+    file.write_text(json.dumps(pipeline | {"steps": [card | {"id": "a"}], "deadline": "1s"}))
+    with limits.limited(job(concurrency=1), system):
+        result = run(file)
+    assert result["status"] == "failed" and "deadline" in result["failures"][0]["error"]
+    assert len(service.times) == 4
+
+
 def test_every_slot_can_be_used_and_a_failure_frees_its_own(job, system):
     together = threading.Barrier(3)
 

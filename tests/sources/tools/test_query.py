@@ -1,3 +1,4 @@
+import socket
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
@@ -177,6 +178,12 @@ def test_an_endless_query_is_stopped(database, bench):
     query = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
     with pytest.raises(TimedOut):
         bench.run("query", {"url": database.url, "query": query}, timeout=timedelta(seconds=0.3))
+
+
+def test_a_server_that_never_answers_is_left(bench):
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(TimedOut):
+        url = f"postgresql://me@127.0.0.1:{silent.getsockname()[1]}/shop"
+        bench.run("query", {"url": url, "query": "select 1"}, timeout=timedelta(seconds=0.3))
 
 
 def test_a_database_that_cannot_be_interrupted_is_read_in_a_process(sqlite, ask, monkeypatch):
