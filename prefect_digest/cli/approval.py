@@ -189,9 +189,10 @@ def _ask_about(report_id: str) -> "Result | None":
     """Show a draft and take a decision. None if it is left waiting."""
     from prefect_digest.delivery.gate import reload
     from prefect_digest.ledger import open_ledger
+    from prefect_digest.reports.markup import without_images
 
     draft = reload(open_ledger(), report_id)
-    click.echo(printable(f"\n{draft.message.markdown}\n{_described(draft)}\n"), err=True)
+    click.echo(printable(f"\n{without_images(draft.message.markdown)}\n{_described(draft)}\n"), err=True)
     choices = click.Choice(["approve", "reject", "later", "wait"], case_sensitive=False)
     choice = click.prompt(
         "Do it?" if draft.is_for_its_run else "Send it?", type=choices, default="wait", err=True

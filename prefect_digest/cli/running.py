@@ -110,7 +110,9 @@ def preview(file: Path | None, topic: str | None, as_json: bool, as_of: str | No
         )
         echo_json(shown.result.to_json() | verdicts)
         return
-    click.echo(printable(shown.markdown or shown.result.summary_with_failures()))
+    from prefect_digest.reports.markup import without_images
+
+    click.echo(printable(without_images(shown.markdown) or shown.result.summary_with_failures()))
     for verdict in shown.verdicts:
         click.echo(
             printable(f"{verdict.outcome:<9}  {verdict.title}\n{'':11}{verdict.reason}\n{'':11}{verdict.url}")

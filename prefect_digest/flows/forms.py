@@ -19,7 +19,8 @@ from prefect_digest.flows.states import state_of_draft
 from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger, drafts
 from prefect_digest.ledger.drafts import Decision, Draft
-from prefect_digest.reports.markup import escape_markdown, one_line, shorten
+from prefect_digest.records import Action
+from prefect_digest.reports.markup import code, escape_markdown, one_line, shorten
 
 # The dialog is narrow, and long text pushes its fields out of sight.
 _HEADLINES = 3
@@ -60,14 +61,22 @@ def _summary(job: Job, draft: Draft, draft_link: str | None, obstacle: str | Non
     why = f"Not sent: {obstacle}." if obstacle else why_a_person(job, draft)
     paragraphs = [
         f"**{escape_markdown(draft.message.title)}**"
-        + (f" · [Read the full draft]({draft_link})" if draft_link else ""),
+        + (f" · [Read the {'exact call' if action else 'full draft'}]({draft_link})" if draft_link else ""),
         "\n".join(headlines),
+        _arguments(action) if action and draft.is_for_its_run else "",
         reason and f"**The agent's reason:** {escape_markdown(reason)}",
         "" if draft.is_for_its_run else f"**To:** {escape_markdown(recipients)}",
         f"{escape_markdown(why or '')} {'' if action else f'Confidence {draft.confidence}. '}"
         f"Expires {draft.expires_at.astimezone(job.zone):%Y-%m-%d %H:%M %Z}.",
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _arguments(action: Action) -> str:
+    whole = json.dumps(action.arguments, ensure_ascii=False)
+    if len(whole) > _ACTION_LENGTH:
+        return f"**With:** {code(whole[:_ACTION_LENGTH])} and more: read the exact call before you approve."
+    return f"**With:** {code(whole)}" if action.arguments else ""
 
 
 def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:

@@ -6,14 +6,15 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from prefect_digest.delivery.channel import Channel
-from prefect_digest.jobs.brief import Brief
+from prefect_digest.jobs.loading import KINDS, job_class
 from prefect_digest.sources.source import Source
 
 
 def job_schema() -> dict[str, Any]:
+    kinds = [job_class(kind) for kind in KINDS]  # Importing them registers the built-in sources.
     families = {"Source": Source.types, "Channel": Channel.types}
     members: list[type[BaseModel]] = [member for types in families.values() for member in types.values()]
-    members.append(Brief)
+    members += kinds
     references, shared = models_json_schema([(model, "validation") for model in dict.fromkeys(members)])
     definitions: dict[str, Any] = shared["$defs"]
     for family, types in families.items():
@@ -25,8 +26,18 @@ def job_schema() -> dict[str, Any]:
     for definition in definitions.values():
         for name, field in definition.get("properties", {}).items():
             definition["properties"][name] = _as_typed(field)
-    job = definitions.pop("Brief")
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **job, "$defs": definitions}
+    definitions["ToolEntry"] = {"anyOf": [{"type": "string"}, definitions["ToolEntry"]]}
+    definitions["Limit"]["properties"]["rate"] = {"type": "string", "examples": ["5/s", "100/min"]}
+    chosen: dict[str, Any] = references[job_class("brief"), "validation"]
+    # By its key, so that an editor reports the faults of that kind alone.
+    for kind, key in KINDS.items():
+        if kind != "brief":
+            chosen = {
+                "if": {"required": [key]},
+                "then": references[job_class(kind), "validation"],
+                "else": chosen,
+            }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **chosen, "$defs": definitions}
 
 
 def _as_typed(field: dict[str, Any]) -> dict[str, Any]:

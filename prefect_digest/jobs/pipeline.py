@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -15,6 +15,7 @@ from prefect_digest.pipelines.expressions import names_in
 from prefect_digest.pipelines.graph import Graph
 from prefect_digest.pipelines.names import Key, meaning
 from prefect_digest.tools.settings import ToolJob
+from prefect_digest.tools.tool import Tool
 
 MOST_STEPS = 500
 
@@ -34,6 +35,9 @@ class Pipeline(ToolJob):
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.steps)
+
+    def tool_uses(self) -> list[tuple[str, Tool, dict[str, Any]]]:
+        return [(f"step {step.id}", step.definition, step.arguments) for step in self.steps]
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:

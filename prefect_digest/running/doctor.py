@@ -1,11 +1,11 @@
 """Checking all that a job depends on, without sending anything."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from prefect_digest import models, server, storage
 from prefect_digest.delivery.channel import Channel
@@ -16,12 +16,17 @@ from prefect_digest.jobs.brief import Brief
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import job_files, load_job
 from prefect_digest.jobs.registry import check_name
+from prefect_digest.jobs.spec import key_of, resolve
 from prefect_digest.ledger import Ledger, open_ledger
 from prefect_digest.memory.selection import check_memory
 from prefect_digest.records import Record
 from prefect_digest.running.results import explain
 from prefect_digest.sources import collect
+from prefect_digest.tools.context import Context
+from prefect_digest.tools.settings import ToolJob
+from prefect_digest.tools.tool import Tool
 
+_PATIENCE = timedelta(seconds=20)
 _LOW_DISK_BYTES = 200_000_000
 
 
@@ -86,6 +91,9 @@ def _examine_job(ledger: Ledger, job: Job) -> Iterator[Finding]:
     if isinstance(job, Brief) and not job.review:
         for label, error in collect.check(job, ledger, datetime.now(UTC)):
             yield _of(f"source {label}", error)
+    if isinstance(job, ToolJob):
+        for subject, tool, written in job.tool_uses():
+            yield _tried(subject, partial(_check_tool, ledger, job, tool, written))
     if job.model:
         failures = models.check(job)
         yield from (_of(f"model {failure.source}", failure.error) for failure in failures)
@@ -100,6 +108,18 @@ def _examine_job(ledger: Ledger, job: Job) -> Iterator[Finding]:
         )
     for part in in_doubt(ledger, job.name):
         yield _of(f"report {part.message_id}", f"{part.state} on {part.label}; see `prefect-digest pending`")
+
+
+def _check_tool(ledger: Ledger, job: ToolJob, tool: Tool, written: Mapping[str, Any]) -> None:
+    """That its secrets are set, and that its database answers."""
+    from prefect_digest.tools.databases.reaching import DATABASE, InDatabase, opened
+
+    filled = resolve({key_of(key): value for key, value in written.items()})
+    if issubclass(tool.arguments, InDatabase):
+        database = InDatabase.model_validate({key: filled.get(key) for key in DATABASE})
+        context = Context(job, "doctor", datetime.now(UTC), ledger.folder, "doctor", _PATIENCE)
+        with opened(context, database.engine(context)):
+            pass
 
 
 def _check_channel(channel: Channel) -> None:

@@ -12,7 +12,7 @@ from prefect_digest.ledger import Ledger
 from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Verdict
 from prefect_digest.running.results import ReportFile, Result, Usage
-from prefect_digest.running.steps import check_some_answered, compose
+from prefect_digest.running.steps import compose
 from prefect_digest.sources import collect
 
 _KEPT = 20
@@ -30,7 +30,7 @@ def preview(ledger: Ledger, job: Brief, now: datetime, *, explain: bool = False)
     timeline: list[trace.Event] = []
     with trace.listening(timeline.append):
         found = collect.Found() if job.review else collect.search(job, ledger, now)
-        check_some_answered(found)
+        found.check_some_answered()
         unseen = memory.unseen_items(job, ledger, found.items)
         selection = memory.select(job, ledger, collect.read(job, ledger, unseen, now), now)
         written = compose(job, ledger, uuid4().hex[:10], selection.stories, found.failures, now)

@@ -8,7 +8,6 @@ from datetime import datetime
 from sqlalchemy import Connection
 
 from prefect_digest.delivery import gate, recipients
-from prefect_digest.errors import AllSourcesFailed
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.ledger import Ledger, drafts, runs
 from prefect_digest.ledger.drafts import Draft
@@ -30,18 +29,13 @@ class _Articles(Record):
     articles: list[Item]
 
 
-def check_some_answered(found: Found) -> None:
-    if found.all_failed:
-        raise AllSourcesFailed(found.failures)
-
-
 def search(run: Run[Brief]) -> list[Item]:
     """Ask every source, and return the entries that the job has not seen."""
     if run.job.review:
         return []
     with run.step("search") as event:
         run.found = run.saved("search", Found, run.id) or collect.search(run.job, run.ledger, run.now)
-        check_some_answered(run.found)
+        run.found.check_some_answered()
         unseen = memory.unseen_items(run.job, run.ledger, run.found.items)
         if unseen:
             run.save("search", run.found.model_copy(update={"items": unseen}), run.id)

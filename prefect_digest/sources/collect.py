@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from prefect_digest.errors import DigestError
+from prefect_digest.errors import AllSourcesFailed, DigestError
 from prefect_digest.records import Failure, Item, Record
 from prefect_digest.secrets import redact
 from prefect_digest.sources import links
@@ -43,6 +43,10 @@ class Found(Record):
     @property
     def all_failed(self) -> bool:
         return bool(self.failures) and not self.cursors
+
+    def check_some_answered(self) -> None:
+        if self.all_failed:
+            raise AllSourcesFailed(self.failures)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from prefect_digest.jobs.spec import Spec
 from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Selection
 from prefect_digest.records import Item, Record
-from prefect_digest.running.steps import check_some_answered
 from prefect_digest.sources import collect
 from prefect_digest.sources.collect import Found
 from prefect_digest.sources.source import Sources
@@ -65,7 +64,7 @@ def brief(context: Context, arguments: News) -> Output:
 
     job, ledger = arguments.brief_for(context.job), context.ledger
     found = collect.search(job, ledger, context.now)
-    check_some_answered(found)
+    found.check_some_answered()
     articles = collect.read(job, ledger, memory.unseen_items(job, ledger, found.items), context.now)
     selection = memory.select(job, ledger, articles, context.now)
     file = context.new_file(".json")

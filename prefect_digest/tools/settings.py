@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
@@ -10,6 +10,9 @@ from prefect_digest.jobs.fields import Duration, parse_duration
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.sources.trust import TrustSettings
+
+if TYPE_CHECKING:
+    from prefect_digest.tools.tool import Tool
 
 
 def _per_second(written: Any) -> float:
@@ -53,3 +56,7 @@ class ToolJob(Job, TrustSettings):
         if self.review:
             raise ValueError("'review' is for briefs")
         return self
+
+    def tool_uses(self) -> list[tuple[str, "Tool", dict[str, Any]]]:
+        """Each place that names a tool, with the arguments that are written there."""
+        return []

@@ -34,7 +34,7 @@ class Office:
 
     @property
     def files(self):
-        return sorted(path.name for path in self.folder.iterdir() if path.name != "__pycache__")
+        return sorted(path.name for path in self.folder.iterdir() if path.name != "up.log")
 
     @property
     def sent(self):

@@ -96,7 +96,7 @@ def test_yaml_does_not_retype_what_was_typed(load):
         ("title:\xa0x\nlanguage: en", "no-break"),
         ("```", "remove the ``` lines"),
         ("plugins: [absent.py]", "plugins: absent.py"),
-        ("kind: breif", "kind: 'breif'"),
+        ("kind: breif", "kind: unknown kind 'breif'; did you mean 'brief'"),
         ("title: &a [*a]", "nested"),
         ("title: " + "[" * 5000, "nested"),
         ("title: !!python/object/apply:os.getcwd []", "line 3"),
@@ -143,7 +143,11 @@ values = st.recursive(
 )
 
 
-@given(st.dictionaries(st.sampled_from(sorted(job_schema()["properties"])), values, min_size=1, max_size=3))
+@given(
+    st.dictionaries(
+        st.sampled_from(sorted(job_schema()["$defs"]["Brief"]["properties"])), values, min_size=1, max_size=3
+    )
+)
 def test_any_values_give_a_job_or_a_job_error(written):
     try:
         assert load_job(**{"name": "job", "topic": "x"} | written).name
@@ -153,7 +157,9 @@ def test_any_values_give_a_job_or_a_job_error(written):
 
 def test_the_published_schema_is_current_and_accepts_the_ready_jobs(pytestconfig, load, tmp_path):
     schema = json.loads((pytestconfig.rootpath / "docs/job.schema.json").read_text())
-    assert set(schema["properties"]) == set(job_schema()["properties"])
+    for name in ("Brief", "Pipeline", "Step", "Agent"):
+        assert set(schema["$defs"][name]["properties"]) == set(job_schema()["$defs"][name]["properties"])
+    jsonschema.validate({"name": "a", "goal": "b", "tools": ["now", {"tool": "sql"}]}, schema)
     assert set(schema["$defs"]) <= set(job_schema()["$defs"])
     load(
         CLEAN
