@@ -1,6 +1,7 @@
 """The `prefect-digest` command. Commands import what they need when called, so that `--help` is quick."""
 
 import atexit
+import errno
 import gc
 import io
 import logging
@@ -38,6 +39,11 @@ class _Commands(click.Group):
         except DigestError as error:
             click.echo(f"Error: {redact(str(error))}", err=True)
             ctx.exit(exit_status(error))
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            click.echo(f"Error: a disk is full ({error}); make room and try again", err=True)
+            ctx.exit(1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -65,7 +65,9 @@ def test_a_snapshot_is_of_one_moment_and_holds_no_writer_up(either):
 
 def test_what_was_owed_at_the_backup_is_not_sent_again_unasked(newsroom, run, cli, tmp_path):
     newsroom.publish("bridge")
-    job = newsroom.job(deliver=[newsroom.webhook(), newsroom.webhook("late", Reply("", 503))], approval="never")
+    job = newsroom.job(
+        deliver=[newsroom.webhook(), newsroom.webhook("late", Reply("", 503))], approval="never"
+    )
     run(job)
     cli("backup", tmp_path / "saved.zip")
     newsroom.webhook("late", "ok")
@@ -101,7 +103,11 @@ def from_a_newer_version(file, folder):
 
 @pytest.mark.parametrize(
     ("spoil", "complaint"),
-    [(cut_short, "damaged"), (with_a_stray_path, "no backup"), (from_a_newer_version, "newer prefect-digest")],
+    [
+        (cut_short, "damaged"),
+        (with_a_stray_path, "no backup"),
+        (from_a_newer_version, "newer prefect-digest"),
+    ],
 )
 def test_a_bad_backup_is_refused_and_changes_nothing(spoil, complaint, cli, ledger, tmp_path):
     cli("backup", file := tmp_path / "saved.zip")

@@ -64,7 +64,10 @@ def test_what_one_worker_began_the_other_finishes(workers, newsroom, api, cli, t
     feed = newsroom.web.routes["/feed.xml"]
     slow = newsroom.web.add("/slow.xml", lambda request: stuck.set() or (release.wait(200) and feed(request)))
     newsroom.job(
-        "pooled-slow", sources=[{"type": "feed", "url": slow}], deliver=[newsroom.webhook("slow")], approval="never"
+        "pooled-slow",
+        sources=[{"type": "feed", "url": slow}],
+        deliver=[newsroom.webhook("slow")],
+        approval="never",
     )
     assert cli("deploy", newsroom.folder, "--pool", "two").code == 0
 
@@ -146,7 +149,9 @@ def in_deployment(api, run_id):
 
 def test_a_worker_with_another_ledger_fails_with_the_remedy(newsroom, api, cli, tmp_path, monkeypatch):
     newsroom.publish("bridge")
-    newsroom.job("forgetful", deliver=[newsroom.webhook()], approval="never", owner=[newsroom.webhook("owner")])
+    newsroom.job(
+        "forgetful", deliver=[newsroom.webhook()], approval="never", owner=[newsroom.webhook("owner")]
+    )
     cli("deploy", newsroom.folder, "--pool", "containers")
 
     def run_in(container):
@@ -163,7 +168,9 @@ def test_a_worker_with_another_ledger_fails_with_the_remedy(newsroom, api, cli, 
     assert run_in("second")["name"] == "Delivered" and run_in("first")["type"] == "FAILED"
 
 
-def test_a_state_folder_that_has_vanished_is_noticed_and_its_backup_accepted(newsroom, run, cli, home, tmp_path):
+def test_a_state_folder_that_has_vanished_is_noticed_and_its_backup_accepted(
+    newsroom, run, cli, home, tmp_path
+):
     from prefect_digest.ledger.opening import _open
 
     newsroom.publish("bridge")

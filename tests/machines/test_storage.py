@@ -125,7 +125,9 @@ def test_a_block_that_is_down_is_named(api, tmp_path, monkeypatch):
     with file_server(tmp_path / "bucket") as fields:
         named(RemoteFileSystem(**fields), monkeypatch)
         ledger = open_ledger()
-    with pytest.raises(StorageUnavailable, match=r"remote-file-system/\w+ could not write reports/news/a\.md"):
+    with pytest.raises(
+        StorageUnavailable, match=r"remote-file-system/\w+ could not write reports/news/a\.md"
+    ):
         storage.put(ledger, "reports/news/a.md", b"text")
     assert not storage.exists(ledger, "reports/news/a.md")
 
@@ -147,7 +149,16 @@ def test_a_long_archive_is_paged_and_loses_no_report_not_even_an_earlier_version
     from tests.reports.test_archive import draft, storm
 
     monkeypatch.setattr("prefect_digest.reports.archive._PAGE_ENTRIES", 2)
-    entry = json.dumps({"id": "a", "stem": "old", "title": "T", "created": "2020-01-01T00:00Z", "stories": 1, "headlines": []})
+    entry = json.dumps(
+        {
+            "id": "a",
+            "stem": "old",
+            "title": "T",
+            "created": "2020-01-01T00:00Z",
+            "stories": 1,
+            "headlines": [],
+        }
+    )
     for name in (".entries/old.json", "old.md"):
         storage.put(ledger, f"reports/harbour-news/{name}", entry.encode())
     for day in range(10):
@@ -160,3 +171,23 @@ def test_a_long_archive_is_paged_and_loses_no_report_not_even_an_earlier_version
         listed += [href.removesuffix(".html").rpartition("-")[2] for href in page.xpath("//h2/a/@href")]
         pages = page.xpath("//a[starts-with(@href, 'page-')]/@href")
     assert listed == [*(f"r{day}" for day in reversed(range(10))), "old"]
+
+
+@ftp
+@pytest.mark.parametrize("suffix", [".md", ".html"], ids=["before sending", "after sending"])
+def test_a_run_that_the_block_fails_is_finished_by_the_next(suffix, bucket, newsroom, run, monkeypatch):
+    write = RemoteFileSystem.write_path
+
+    def failing(block, name, content):
+        if name.endswith(suffix):
+            raise ConnectionResetError
+        return write(block, name, content)
+
+    newsroom.publish("bridge")
+    job = newsroom.job(deliver=[newsroom.webhook()], approval="never")
+    with monkeypatch.context() as patch:
+        patch.setattr(RemoteFileSystem, "write_path", failing)
+        assert "remote-file-system/" in run(job)["failures"][0]["error"]
+
+    assert run(job)["status"] == "delivered" and len(newsroom.messages()) == 1
+    assert len(feedparser.parse(bucket / "reports/news/feed.xml").entries) == 1
