@@ -24,9 +24,9 @@ def render(job: ReportSettings, report: Report) -> Message:
         record = mail = chat = fill("action", variables(job, report, "approval"))
     else:
         layout = "report" if report.exhibits and not (job.template or job.review) else job.layout
-        record = fill(layout, variables(job, report, "file"))
-        mail = fill(layout, variables(job, report, mail_edition(report.exhibits)))
-        chat = fill(layout, variables(job, report, "chat")) if report.exhibits else mail
+        record = _filled(layout, variables(job, report, "file"), words)
+        mail = _filled(layout, variables(job, report, mail_edition(report.exhibits)), words)
+        chat = _filled(layout, variables(job, report, "chat"), words) if report.exhibits else mail
     tokens = formats.parse(_unmarked(mail))
     title = f"{one_line(job.heading)} · {words.day(report.created.astimezone(job.zone), year=True)}"
     if has_heading := bool(tokens and tokens[0].tag == "h1" and tokens[1].content):
@@ -38,6 +38,16 @@ def render(job: ReportSettings, report: Report) -> Message:
     message = _message(title, _unmarked(record), tokens, sections, job.language)
     for_chat = sections if chat is mail else _sections(chat, words, has_heading)
     return message.model_copy(update={"sections": for_chat, "data": _data(job, report)})
+
+
+def _filled(layout: str, names: dict[str, Any], words: Wording) -> str:
+    """Old data must not pass for new, even in a template that does not mention it."""
+    marked = fill(layout, names).lstrip("\n")
+    if names["stale"] in marked:
+        return marked
+    heading = marked.partition("\n")[0] if marked.startswith("# ") else ""
+    label = (words.say("stale_label") + words.say("colon")).strip()
+    return f"{heading}\n\n> **⚠ {label}** {names['stale']}\n\n{marked.removeprefix(heading)}"
 
 
 def _data(job: ReportSettings, report: Report) -> dict[str, Any]:

@@ -57,7 +57,7 @@ _ENGLISH = {
     "partial": "The agent reached only part of its goal.",
     "stale_label": "Stale data",
     "stale": "Last good at {time}.",
-    "stale_parts": "A step failed, so data from as far back as {time} stands in: {titles}.",
+    "stale_parts": "A step failed, so older data is shown under {titles}. It goes back to {time}.",
     "no_rows": "No rows.",
     "first_rows_one": "The first of {total} rows.",
     "first_rows": "The first {count} of {total} rows.",

@@ -230,6 +230,14 @@ def test_a_wrong_step_in_a_template_is_refused_when_the_job_is_read(tmp_path, te
         pipeline(tmp_path, template)
 
 
+def test_a_users_template_cannot_pass_stale_data_off_as_new(tmp_path):
+    job, stale = pipeline(tmp_path, "# Sales\n{{ steps.totals.table }}"), {"stale_since": NOW}
+    report = Report(id="r", job="sales", created=NOW, stories=[], exhibits=[TOTALS.model_copy(update=stale)])
+    message = render(job, report)
+    assert message.title == "Sales"
+    assert all("under Totals. It goes back to 1 Mar 09:00." in form for form in every_form(message))
+
+
 def test_the_manuals_pipeline_template_works(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/reports.md").read_text("utf-8")
     job = pipeline(tmp_path, re.findall(r"(?s)```jinja\n(.*?)```", manual)[1])
