@@ -44,6 +44,33 @@ FULL_ARTICLES = {
     "hokkaido nice received_oil Launches_satellite vegas",
     "transport accidents": "nyc_subway tourist_boat croydon",
 }
+# These were labelled before the last changes to the method, and took no part in tuning.
+UNSEEN_TOPICS = {
+    "North Korea": "Launches_satellite hokkaido received_oil",
+    "terrorist attacks and mass shootings": "Benghazi vegas nice boko",
+    "cybersecurity and data breaches": "equifax",
+    "consumer gadgets": "galaxy_s9 Intel_smart PS4",
+    "Hollywood and the music industry": "Recording_Academy Tarantino rihanna black_mirror",
+    "banks, taxes and offshore money": "goldman panama",
+    "rockets and spacecraft": "Launches_satellite astronauts roadster tiangong",
+    "trains, trams and subways": "nyc_subway croydon",
+    "big tech companies": "amazon_and former_Facebook Broadcom Intel_smart galaxy_s9 PS4",
+    "foreign affairs": "israel boko Benghazi hokkaido received_oil Launches_satellite panama nice",
+    "science": "smoke_rings astronauts supermoons meteor first_planets tiangong roadster",
+    "air travel": "chrissy",
+}
+# Likewise the Chinese saved pages, by their place, each under a Chinese and an English topic.
+CHINESE_PAGES = {
+    ("经济与贸易", "the economy and trade"): [86, 87, 99, 102, 109, 111, 113, 115, 137, 138, 142, 143, 168],
+    ("体育赛事", "sport"): [110, 114, 121],
+    ("国际局势", "international affairs"): [103, 113, 115, 122, 125, 137],
+    ("旅游景点", "travel and tourism"): [127, 155],
+    ("人工智能和科技公司", "AI and tech companies"): [106, 132],
+    ("诗歌与文学", "poetry and literature"): [170, 174, 175, 177, 184],
+    ("货币政策", "monetary policy"): [87, 143, 168],
+    ("健康与饮食", "health and food"): [101, 151, 152],
+}
+JAPANESE_AND_KOREAN_PAGES = (91, 135, 163, 164, 167)
 
 # The first 81 saved pages, model-labelled likewise by their place in truth.json. They were used in tuning.
 PAGES = {
@@ -73,6 +100,14 @@ def report(name, scores):
     print(f"| {name} | {mean(scores.values()):.3f} | {each} |")
 
 
+def report_pages(name, rows, topics):
+    scores = {
+        topic: f1(topic, rows, lambda row, places=places: row["place"] in places)
+        for topic, places in topics.items()
+    }
+    report(f"{len(rows)} {name}", scores)
+
+
 def main(data):
     print("| Set | Mean F1 | By topic |\n|---|---|---|")
     for name, topics in (("topics-english", ENGLISH), ("topics-chinese", CHINESE)):
@@ -82,18 +117,24 @@ def main(data):
         }
         report(f"{name}, {len(rows)} held-out items", scores)
     rows = news.rows_of(data, "stories-fulltext")
-    scores = {
-        topic: f1(topic, rows, lambda row, parts=parts: any(part in row["story"] for part in parts.split()))
-        for topic, parts in FULL_ARTICLES.items()
-    }
-    report(f"{len(rows)} full articles", scores)
-    pages = news.rows_of(data, "stories-pages")[:81]
-    rows = [row | {"place": place} for place, row in enumerate(pages) if words.is_english(row["text"])]
-    scores = {
-        topic: f1(topic, rows, lambda row, places=places: row["place"] in places)
-        for topic, places in PAGES.items()
-    }
-    report(f"{len(rows)} saved pages", scores)
+    for name, topics in (("topics used in tuning", FULL_ARTICLES), ("unseen topics", UNSEEN_TOPICS)):
+        scores = {
+            topic: f1(
+                topic, rows, lambda row, parts=parts: any(part in row["story"] for part in parts.split())
+            )
+            for topic, parts in topics.items()
+        }
+        report(f"{len(rows)} full articles, {name}", scores)
+    pages = [row | {"place": place} for place, row in enumerate(news.rows_of(data, "stories-pages"))]
+    report_pages("saved pages", [row for row in pages[:81] if words.is_english(row["text"])], PAGES)
+    rows = [
+        row
+        for row in pages[81:]
+        if words.unspaced_share(row["text"][:800]) > 0.5 and row["place"] not in JAPANESE_AND_KOREAN_PAGES
+    ]
+    for at, language in enumerate(("Chinese", "English")):
+        topics = {both[at]: places for both, places in CHINESE_PAGES.items()}
+        report_pages(f"Chinese pages, unseen topics in {language}", rows, topics)
 
 
 if __name__ == "__main__":

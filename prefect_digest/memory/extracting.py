@@ -149,7 +149,7 @@ class _Run:
         return True
 
     def _judge(self, matches: list[Match], filed: dict[str | None, list[Article]], jobs: list[str]) -> None:
-        stories = {each.story or (each.nearest and each.nearest.story) for each in matches}
+        stories = {each.story or (each.nearest.story if each.nearest else None) for each in matches}
         with self.ledger.reading() as connection:
             histories = entries_of(connection, jobs, set(filter(None, stories)))
         guesses = {

@@ -170,7 +170,7 @@ def _through_glosses(topic: str, items: Sequence[Item], vectors: Vectors, embedd
     chances = np.where(in_chinese | translated, np.clip(blend, by_vocabulary * is_sure, 1), by_meaning)
     # Across languages, what the dictionary cannot read gives no ground for leaving it out.
     unread = np.array([not (asked and words.terms(gist)) for gist in gists])
-    return np.maximum(chances, ON_TOPIC * (unread & translated)).astype(np.float32)
+    return np.asarray(np.maximum(chances, ON_TOPIC * (unread & translated)), dtype=np.float32)
 
 
 def relevance(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
@@ -180,7 +180,7 @@ def relevance(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Emb
     foreign = np.array([words.is_foreign(gist) for gist in gists])
     if (chinese.any() or foreign.any()) and not embedder.is_multilingual:
         chances = (_through_glosses if chinese.any() else _by_meaning)(topic, items, vectors, embedder)
-        return np.maximum(chances, ON_TOPIC * foreign).astype(np.float32)
+        return np.asarray(np.maximum(chances, ON_TOPIC * foreign), dtype=np.float32)
     chances = _by_meaning(topic, items, vectors, embedder)
     if not chinese.any():
         return chances
