@@ -45,6 +45,7 @@ SAME = {
     "note": f"{CLEAN}\nSource: the shops,,,\nConfidential\n",
     "total": f"{CLEAN}Total,,,1234.25\n",
     "total in Chinese, then a note": f"{CLEAN}\n,合计：,,1234.25\n\n制表：财务\n",
+    "total with more words": f"{CLEAN}Total (3 shops),,,1234.25\n",
     "total with no label": f"{CLEAN},,,1234.25\n",
     "zeros guarded": CLEAN.replace("01067", '="01067"'),
     "n/a": CLEAN.replace("2027-02-01,", "2027-02-01,N/A"),
@@ -77,6 +78,7 @@ def test_it_gives_the_clean_files_rows(read, name):
         ),
         (f"{CLEAN}Source: the shops,,,\n", "`skip_footer: 1`", {"skip_footer": 1}),
         (f"{CLEAN}Total,,,99\n", "row 5 is labelled 'Total'", {"totals": "drop"}),
+        (f"{CLEAN}North Total,,,1234.25\nGrand Total,,,1234.25\n", "'Grand Total'", {"totals": "drop"}),
         (HEADER + "Subtotal,,,1\n".join(LINES), "row 3 is labelled 'Subtotal'", {"totals": "drop"}),
     ],
     ids=lambda each: each if isinstance(each, str) and "\n" not in each else "",
@@ -100,6 +102,7 @@ def test_a_doubt_is_named_and_an_option_settles_it(read, content, message, optio
         ("a,n\nx,5%\ny,6%\nz,7\n", "'7' .* not a percentage"),
         ("a;n\nx;1,5\ny;2.5\n", "column 'n'"),
         ("a,n\nx,13/01/2027\ny,01/13/2027\n", "column 'n'"),
+        ("a,n\nx,$5\ny,£6\nz,€7\n", "column 'n'"),
         ("a,b,\nx,1,\ny,1,5\nz,2,\n", "row 3 has 3 cells"),
     ],
 )
@@ -171,6 +174,7 @@ def test_spellings(read, values, expected):
         ["1.2.10", "1.3.11"],
         ["12E3", "1E5"],
         ["yes", "no"],
+        ["12-34-56", "40-47-84"],
         ["NA", "None"],
         ["a", "b", "3"],
         ["09:30", "2027-01"],
@@ -204,6 +208,12 @@ def test_an_open_value_is_never_guessed(read, values, message, options, first):
     assert column(read, values, **options)[0] == first
 
 
+def test_an_option_that_the_values_belie_is_an_error(read):
+    for values, options in ((["13/01/2027"], {"dates": "month_first"}), (["1.5"], {"decimal": ","})):
+        with pytest.raises(ToolError, match="in column 'it', row 2, is not a"):
+            column(read, values, **options)
+
+
 def test_an_open_column_follows_the_others(read):
     [row], _ = read("units;price;from;to\n1.200;3,5;01/02/2027;13/02/2027\n")
     assert (row["units"], row["from"]) == (1200, date(2027, 2, 1))
@@ -213,8 +223,9 @@ def test_the_last_value_of_a_long_file_counts(read):
     long = "id,amount\n" + "".join(f"{each},1\n" for each in range(30_000))
     with pytest.raises(ToolError, match="'oops' in column 'amount', row 30002, is not a number"):
         read(f"{long}1,oops\n")
-    rows, _ = read(f"{long}007,0.005\n")
+    rows, output = read(f"{long}007,0.005\n")
     assert rows[-1] == {"id": "007", "amount": D("0.005")}
+    assert output.summary == "30,001 rows; '007' in column 'id', row 30002, keeps it text"
 
 
 def test_rows_set_aside_say_where_and_why(bench, read):
@@ -251,6 +262,14 @@ def test_a_header_alone_is_a_table_that_can_be_queried(bench, read):
     _, output = read("region,amount\n")
     query = "select sum(amount) as total from t where region = 'north'"
     assert bench.run("sql", {"query": query}, inputs={"t": output}).values == {"total": None}
+
+
+def test_a_day_with_no_rows_keeps_the_last_runs_types(bench, read):
+    _, last = read(CLEAN)
+    _, untyped = read(HEADER)
+    assert bench.run("read_table", {"path": "table.csv"}, previous=last).table.columns == last.table.columns
+    with pytest.raises(ToolError, match="no value yet to tell its type by"):
+        bench.run("sql", {"query": "select year(day) from t"}, inputs={"t": untyped})
 
 
 def test_other_names_and_places(bench, read, tmp_path, monkeypatch):

@@ -42,6 +42,7 @@ def test_what_is_exported_reads_back(bench, ending):
 def test_a_sheet_as_people_lay_it_out(read):
     def fill(book):
         book.add_worksheet("Empty")
+        book.add_worksheet("Read me").write("A1", "Amounts are net")
         sheet = book.add_worksheet("Sales")
         sheet.merge_range("C2:F2", "Sales in January", None)
         sheet.write_row("C4", ["region", "day", "rate", "amount"])
@@ -56,7 +57,9 @@ def test_a_sheet_as_people_lay_it_out(read):
         ("north", date(2027, 1, 2), D("1.234"), D("0.3")),
         ("north", date(2027, 1, 3), 2, D("1000.5")),
     ]
-    assert output.summary == "2 rows; the header is row 4; left out the totals in row 8"
+    assert (
+        output.summary == "2 rows; from the sheet 'Sales'; the header is row 4; left out the totals in row 8"
+    )
 
 
 def test_one_of_several_sheets_must_be_chosen(read):
@@ -80,6 +83,16 @@ def test_text_among_a_sheets_numbers(read):
     assert [row["n"] for row in read(mixed, "t.xlsx", decimal=",")[0]] == [D("1.234"), D("2.5"), 3]
 
 
+def test_a_formula_with_no_result_is_no_empty_cell(read):
+    def fill(book):
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["n", 1])
+        sheet.write_formula("A3", "=A2+1", None, "")
+
+    with pytest.raises(ToolError, match="the formula in A3 has no result"):
+        read(workbook(fill), "t.xlsx")
+
+
 def test_a_formulas_error_is_no_empty_cell(read):
     def fill(book):
         sheet = book.add_worksheet()
@@ -95,7 +108,8 @@ def test_a_formulas_error_is_no_empty_cell(read):
     [
         '[{"id": "7", "n": 0.10, "at": "2027-01-02T03:00:00Z"}, {"id": " 8", "n": 2}]',
         '{"id": "7", "n": 0.10, "at": "2027-01-02T03:00:00Z"}\r\n\r\n{"id": " 8", "n": 2}\n',
-        '\ufeff{"errors": [], "data": {"rows": [{"id": "7", "n": 0.1, "at": "2027-01-02T03:00Z"},\n{"id": " 8", "n": 2}]}}',
+        '\ufeff{"errors": [], "data": {"rows": [{"id": "7", "n": 0.1, "at": "2027-01-02T03:00Z"},\n'
+        '{"id": " 8", "n": 2}]}}',
     ],
 )
 def test_json_keeps_text_and_exact_numbers(read, content):
@@ -103,6 +117,17 @@ def test_json_keeps_text_and_exact_numbers(read, content):
         {"id": "7", "n": D("0.1"), "at": datetime(2027, 1, 2, 3, tzinfo=UTC)},
         {"id": " 8", "n": 2, "at": None},
     ]
+
+
+def test_json_numbers_among_text_and_floats(read):
+    rows, _ = read(
+        '[{"n": 1.5, "f": 0.30000000000000004, "x": 1.123456789012345678},{"n": "n/a"}, {"n": "2"}]',
+        "t.jsonl",
+    )
+    assert [row["n"] for row in rows] == [D("1.5"), None, 2]
+    assert (rows[0]["f"], rows[0]["x"]) == (0.1 + 0.2, D("1.123456789012345678"))
+    with pytest.raises(ToolError, match="'soon' in column 'n', row 3"):
+        read('[{"n": 1}, {"n": 2}, {"n": "soon"}]', "t.json")
 
 
 def test_json_options(read):
@@ -119,6 +144,7 @@ def test_json_options(read):
     ("content", "name", "message"),
     [
         ('[{"a": 1},\n{"a": }\n]', "t.json", "not valid JSON near line 2"),
+        ('{"a": NaN}', "t.jsonl", "NaN"),
         ('[{"a": 1}', "t.json", "not valid JSON"),
         ("", "t.json", "not valid JSON"),
         ("[[1, 2]]", "t.json", "each row must be an object"),

@@ -92,6 +92,17 @@ def test_no_other_file_can_be_read(bench, sql, tmp_path, web):
             sql(query)
 
 
+def test_a_models_query_is_bounded_and_changes_no_setting(sql, monkeypatch, capfd):
+    monkeypatch.setattr("prefect_digest.tools.tables.querying.MOST_ROWS_FOR_A_MODEL", 5)
+    chosen = frozenset({"query"})
+    with pytest.raises(ToolError, match="more than 5 rows"):
+        sql("from orders a, orders b", from_model=chosen)
+    for query in ("from enable_logging(storage = 'stdout', level = 'trace')", "from enable_profiling()"):
+        with pytest.raises(ToolError):
+            sql(query, from_model=chosen)
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_query_sees_nothing_of_the_one_before(sql):
     sql("from orders")
     with pytest.raises(ToolError, match=r"no table .*orders.*`needs`: other"):

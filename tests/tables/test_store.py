@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from time import sleep
 from uuid import UUID
 
 import pytest
@@ -67,6 +68,12 @@ def test_endless_rows_stop_at_the_deadline_and_leave_no_file(bench, home):
     with pytest.raises(TimedOut):
         save_rows(bench.context(timeout=timedelta(seconds=0.1)), iter(lambda: {"a": 1}, None))
     assert not list(home.rglob("*.json"))
+
+
+def test_a_statement_that_starts_after_the_deadline_is_stopped_too(bench):
+    with pytest.raises(TimedOut), connect(bench.context(timeout=timedelta(seconds=0.1))) as connection:
+        sleep(0.2)
+        connection.execute("select sum(hash(range)) from range(1e13::bigint)").fetchall()
 
 
 def test_connections_side_by_side_see_only_their_own_inputs(bench):

@@ -149,7 +149,8 @@ class _Comparison:
         differs = f"{new} IS DISTINCT FROM {old}"
         if name in self.numbers and "DOUBLE" in (self.types[name], self.old_types.get(name)):
             # A sum of floats depends on the order in which they were added.
-            return f"({differs} AND NOT coalesce(isfinite({old}) AND abs({new} - {old}) <= 1e-12 * abs({old}), false))"
+            is_close = f"isfinite({old}) AND abs({new} - {old}) <= 1e-12 * abs({old})"
+            return f"({differs} AND NOT coalesce({is_close}, false))"
         return differs
 
     def twin(self, connection: store.Connection, view: str) -> str:
@@ -158,10 +159,11 @@ class _Comparison:
             return ""
         cells = ", ".join(map(self.cell, self.key))
         query = f"SELECT count(*), {cells} FROM ({self.side(view)}) GROUP BY ALL HAVING count(*) > 1 LIMIT 1"
-        if not (found := connection.execute(query).fetchone()):
+        if not (twins := connection.execute(query).fetchall()):
             return ""
+        [found] = twins
         values = listed(f"{name} {shown(value)}" for name, value in zip(self.key, found[1:], strict=True))
-        return f"{found[0]:,} {view} rows have {values}; give a `key` that tells rows apart, or add them up first"
+        return f"{found[0]:,} {view} rows have {values}; give a `key` that tells rows apart"
 
     def unfit_old(self, connection: store.Connection) -> str:
         missing = [name for name in self.key if name in self.fresh]
@@ -179,12 +181,13 @@ def _new_table(context: Context, arguments: Compare) -> Table:
 
 def _last_runs_table(context: Context) -> Table | None:
     kept = context.previous.files if context.previous else []
-    return store.describe(context, kept[0]) if kept and context.path(kept[0]).is_file() else None
+    is_there = kept and kept[0].endswith(".parquet") and context.path(kept[0]).is_file()
+    return store.describe(context, kept[0]) if is_there else None
 
 
 @tool(risk="read", stops_itself=True, values=(*_STATES, "anomalies", "first_run"))
 def compare(context: Context, arguments: Compare) -> Output:
-    """Compare a table with the last run's, or with another: rows added, removed and changed, and anomalies."""
+    """Compare a table with the last run's or another: rows added, removed and changed, and anomalies."""
     new = _new_table(context, arguments)
     old = context.table(arguments.against) if arguments.against else _last_runs_table(context)
     files = [] if arguments.against else [store.adopt(context, new).file]

@@ -88,6 +88,11 @@ def given(strptime_format: str) -> Spelling:
     return Spelling(strptime_format, sql_type)
 
 
+def is_plain(shape: str) -> bool:
+    """Whether it can only be meant as a date, unlike the sort code 12-34-56."""
+    return bool((spelling := parse(shape, "day_first")) and "%Y" in spelling.format and spelling.is_open)
+
+
 def is_day_first_by_custom(shape: str) -> bool:
     """Nobody who puts the month first writes 01.02.2027."""
     return bool(re.match(r"\d\d?\. ?\d\d?\. ?\d{4}", shape))

@@ -1,7 +1,6 @@
 """DuckDB instances. Starting one costs more than a small step's work, so they are kept and used again."""
 
 import atexit
-import glob
 import os
 import re
 import shutil
@@ -19,7 +18,7 @@ import duckdb
 
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import TimedOut, ToolError
-from prefect_digest.tools.tables.names import literal
+from prefect_digest.tools.tables.names import UNTYPED, literal, path_literal
 
 MEMORY_VARIABLE = "PREFECT_DIGEST_TABLE_MEMORY"
 _LARGE = 200_000
@@ -47,7 +46,7 @@ class Engine:
         except duckdb.Error as error:
             raise ToolError(f"{MEMORY_VARIABLE} must be a size such as 2GB: {cause(error)}") from None
         if sealed:
-            spellings = f"{literal(self.folder)}, {literal(glob.escape(str(self.folder)))}"
+            spellings = f"{literal(self.folder)}, {path_literal(self.folder)}"
             self.database.execute(
                 f"SET allowed_directories = [{spellings}]; SET allowed_configs = ['TimeZone'];"
                 "SET enable_external_access = false; SET lock_configuration = true"
@@ -128,6 +127,8 @@ def cause(error: duckdb.Error) -> str:
         return "a query can read only the steps in `needs`, and no file or address; use read_table for a file"
     if "negative intervals" in str(error):
         return "a table cannot hold a negative interval; make it a number with epoch() or date_diff()"
+    if "best candidate" in str(error) and UNTYPED in str(error).partition("\n")[0]:
+        return "a column has no value yet to tell its type by; cast it in the query, as in day::DATE"
     text = re.split(
         r"\n\s*(?:LINE \d+:|Candidate functions|Possible (?:fixes|solution)|Stack Trace)", str(error)
     )[0]

@@ -1,9 +1,13 @@
 """The rows of a workbook's sheet, as text."""
 
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import python_calamine as calamine
@@ -13,6 +17,7 @@ from prefect_digest.tools.tables.layout import Grid
 from prefect_digest.tools.tables.names import listed, shown
 
 _MOST_UNPACKED = 500 * 10**6
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def _refuse_huge(path: Path) -> None:
@@ -21,6 +26,26 @@ def _refuse_huge(path: Path) -> None:
         with ZipFile(path) as archive:
             if max((each.file_size for each in archive.infolist()), default=0) > _MOST_UNPACKED:
                 raise ToolError(f"a sheet unpacks to over {_MOST_UNPACKED // 10**6} MB; save it as CSV")
+
+
+def _refuse_uncalculated(path: Path, sheet: str) -> None:
+    """A program may write formulas without their results. They would be read as empty cells."""
+    if not is_zipfile(path):
+        return
+    with ZipFile(path) as archive, suppress(KeyError):  # Not an .xlsx.
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        keys = {value for each in sheets if each.get("name") == sheet for value in each.attrib.values()}
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next((link.attrib["Target"] for link in links if link.get("Id") in keys), "")
+        with archive.open(posixpath.join("xl", target).lstrip("/")) as stream:
+            tail = b""
+            while part := stream.read(2**20):
+                if b"</f>" in (text := tail + part) and (cell := _UNCALCULATED.search(text)):
+                    raise ToolError(
+                        f"the formula in {cell[1].decode()} has no result yet; open the workbook in a "
+                        "spreadsheet and save it"
+                    )
+                tail = part[-10_000:]
 
 
 def _sheet(workbook: calamine.CalamineWorkbook, wanted: str | None, is_ods: bool) -> calamine.CalamineSheet:
@@ -35,7 +60,11 @@ def _sheet(workbook: calamine.CalamineWorkbook, wanted: str | None, is_ods: bool
             return load(name)
         raise ToolError(f"there is no sheet {shown(wanted)}; it has {listed(names)}")
     visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
-    filled = visible if len(visible) == 1 else [name for name in visible if load(name).height]
+    if len(visible) == 1:
+        return load(visible[0])
+    widths = {name: load(name).width for name in visible}
+    # Beside a table, a sheet of one column holds notes.
+    filled = [name for name in visible if widths[name] > 1] or [name for name in visible if widths[name]]
     if len(filled) != 1:
         raise ToolError(
             f"it has the sheets {listed(filled)}; say which with `sheet`" if filled else "it is empty"
@@ -63,20 +92,24 @@ def numbered_rows(path: Path, wanted: str | None, mark: str, grid: Grid) -> Iter
         with path.open("rb") as stream, calamine.load_workbook(stream) as workbook:
             is_ods = path.suffix.lower() == ".ods"
             sheet = _sheet(workbook, wanted, is_ods)
+        _refuse_uncalculated(path, sheet.name)
     except calamine.PasswordError:
         raise ToolError("it has a password; save it without one") from None
-    except (calamine.CalamineError, BadZipFile) as error:
+    except (calamine.CalamineError, BadZipFile, ElementTree.ParseError) as error:
         raise ToolError(f"it is not a workbook, or is damaged: {error}") from None
     if not sheet.start or not sheet.end:
         return
+    if wanted is None and len(workbook.sheet_names) > 1:
+        grid.notes.append(f"from the sheet {shown(sheet.name)}")
     # A cell that is merged over several rows holds for each of them.
     spans = defaultdict(list)
     for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
         if left == right and sheet.start[1] <= left <= sheet.end[1]:
             spans[top].append((left - sheet.start[1], bottom))
     carried: dict[int, tuple[Any, int]] = {}
-    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
-        row = row[-sheet.width :]
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for index, whole_row in enumerate(rows):
+        row = whole_row[-sheet.width :]
         carried = {place: span for place, span in carried.items() if span[1] >= index}
         for place, (value, _) in carried.items():
             row[place] = value

@@ -32,7 +32,7 @@ def _storable(value: object, zone: tzinfo) -> bool | float | date | str:
         case int() | Decimal():
             return (
                 float(value)
-                if Decimal(f"{value:.{_MOST_DIGITS - 1}e}") == value and abs(value) < 1e15
+                if Decimal(f"{value:.{_MOST_DIGITS - 1}e}") == value and -1e15 < value < 1e15
                 else str(value)
             )
         case float() if math.isfinite(value):

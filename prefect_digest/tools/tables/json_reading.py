@@ -1,6 +1,7 @@
 """The rows of a JSON or JSON-lines file, read as a stream, with each number as exact as it is written."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,27 +14,30 @@ from prefect_digest.tools.tables.names import listed, shown
 
 
 class _Utf8:
-    def __init__(self, text: TextIO) -> None:
-        self.text, self.lines = text, 0
+    def __init__(self, text: TextIO, check_time: Callable[[], object]) -> None:
+        self.text, self.line, self.last = text, 1, ""
+        self.check_time = check_time
 
     def read(self, size: int) -> bytes:
         """A line at a time, so that an error can say where it is."""
-        line = self.text.readline(size)
-        self.lines += line.endswith("\n")
-        return line.encode()
+        self.check_time()
+        if part := self.text.readline(size):
+            self.line += self.last.endswith("\n")
+            self.last = part
+        return part.encode()
 
 
 @contextmanager
-def _opened(path: Path, encoding: str) -> Iterator[_Utf8]:
+def _opened(path: Path, encoding: str, check_time: Callable[[], object]) -> Iterator[_Utf8]:
     with open_text(path, encoding) as text:
-        stream = _Utf8(text)
+        stream = _Utf8(text, check_time)
         try:
             yield stream
         except (ijson.JSONError, ArithmeticError) as error:
-            cause = str(error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error)
-            raise ToolError(
-                f"it is not valid JSON near line {max(stream.lines, 1)}: {cause.splitlines()[0]}"
-            ) from None
+            cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+            word = re.search(r"[:,\[]\s*(NaN|-?Infinity)", stream.last)
+            cause = f"{word[1]} must be written as null" if word else cause.partition("\n")[0]
+            raise ToolError(f"it is not valid JSON near line {stream.line}: {cause}") from None
 
 
 def _lists_of_rows(events: Iterator[tuple[str, str, Any]]) -> list[str]:
@@ -52,8 +56,8 @@ def _lists_of_rows(events: Iterator[tuple[str, str, Any]]) -> list[str]:
     return [path for path, has_objects in lists.items() if has_objects] or list(lists)
 
 
-def _prefix(path: Path, encoding: str, records: str | None) -> str:
-    with _opened(path, encoding) as stream:
+def _prefix(path: Path, encoding: str, records: str | None, check_time: Callable[[], object]) -> str:
+    with _opened(path, encoding, check_time) as stream:
         events = ijson.parse(stream, multiple_values=True)
         if records:
             if not any(event == "start_array" and prefix == records for prefix, event, _ in events):
@@ -67,12 +71,17 @@ def _prefix(path: Path, encoding: str, records: str | None) -> str:
     return f"{lists[0]}.item" if lists else ""
 
 
-def rows(path: Path, encoding: str, records: str | None, *, as_lines: bool) -> Iterator[dict[str, Any]]:
+def rows(
+    path: Path, encoding: str, records: str | None, check_time: Callable[[], object], *, as_lines: bool
+) -> Iterator[dict[str, Any]]:
     with open_text(path, encoding) as text:
-        if as_lines and not text.read(4096).strip():
-            return
-    prefix = "" if as_lines and not records else _prefix(path, encoding, records)
-    with _opened(path, encoding) as stream:
+        start = text.read(4096).lstrip()
+    if as_lines and not start:
+        return
+    prefix = (
+        "" if as_lines and start[0] == "{" and not records else _prefix(path, encoding, records, check_time)
+    )
+    with _opened(path, encoding, check_time) as stream:
         for count, row in enumerate(ijson.items(stream, prefix, multiple_values=True), 1):
             if not isinstance(row, dict):
                 raise ToolError(

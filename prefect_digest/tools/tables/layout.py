@@ -13,7 +13,7 @@ from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tables.fields import Names
 from prefect_digest.tools.tables.names import counted, listed, shown, unused
-from prefect_digest.tools.tables.readings import NO_VALUE, is_typed
+from prefect_digest.tools.tables.shapes import NO_VALUE, is_typed
 from prefect_digest.tools.tables.staging import MOST_COLUMNS
 
 HEAD = 100
@@ -211,9 +211,10 @@ def _ragged(row: Row, width: int, needed: int) -> str:
             f"row {row.line} has {row.extent} cells, and the header has {width}; quote a value that holds "
             "the delimiter, or give `header_row`, `columns` or `bad_rows: set_aside`"
         )
+    first = shown(next(filter(None, row.cells)))
     return (
-        f"row {row.line} ({shown(next(filter(None, row.cells)))}) has {counted(len(row.cells), 'cell')}, and the "
-        f"header has {needed}; if the file is whole, give `short_rows: pad`, `skip_footer` or `bad_rows: set_aside`"
+        f"row {row.line} ({first}) has {counted(len(row.cells), 'cell')}, and the header has {needed}; "
+        "if the file is whole, give `short_rows: pad`, `skip_footer` or `bad_rows: set_aside`"
     )
 
 

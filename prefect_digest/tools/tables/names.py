@@ -1,7 +1,9 @@
 """Names and values in SQL and in messages."""
 
+import glob
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from prefect_digest.jobs.spec import key_of
 from prefect_digest.tools.errors import ToolError
@@ -17,6 +19,11 @@ def quoted(name: str) -> str:
 
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def path_literal(path: Path) -> str:
+    """For a function that would take it as a pattern."""
+    return literal(glob.escape(str(path)))
 
 
 def is_number(sql_type: str) -> bool:

@@ -1,6 +1,6 @@
 """Numbers as spreadsheets write them: 1,234.50, 1.234,50 €, (12), 12- or 7%.
 
-A column is judged by its shapes. A shape is a value with each digit made a 9, but for a first one that is 0.
+A column is judged by the shapes of its values, which shapes.py finds.
 """
 
 import re
@@ -13,6 +13,7 @@ from prefect_digest.tools.tables.names import literal
 from prefect_digest.tools.tables.staging import decimal_type
 
 MARKS = (".", ",")
+LONGEST_EXACT_FRACTION = 9
 _CODES = "USD EUR GBP JPY CNY RMB CHF CAD AUD NZD HKD SGD INR KRW BRL MXN SEK NOK DKK PLN CZK ZAR"
 _UNIT = rf"(?:US|R|A|C|HK|CN)?[$€£¥￥₹₩₽₺]|{_CODES.replace(' ', '|')}|Fr\.|kr\.?|zł|Kč|元|円"
 _MINUS = "-−–"
@@ -68,10 +69,14 @@ def fitting(shapes: Mapping[str, int], mark: str) -> dict[str, Number]:
     return {shape: number for shape, number in numbers.items() if number.unit in ("", currency)}
 
 
+def is_code(shape: str) -> bool:
+    return bool(_CODE.fullmatch(shape))
+
+
 def are_codes(shapes: Mapping[str, int]) -> bool:
     """Whether reading them as numbers would lose something: 007, a long id, a phone number, an address."""
     return (
-        any(_CODE.fullmatch(shape) for shape in shapes)
+        any(map(is_code, shapes))
         or all(_ADDRESS.fullmatch(shape) for shape in shapes)
         or (sum(shapes.values()) > 2 and all(_PHONE.fullmatch(shape) for shape in shapes))
     )
@@ -86,8 +91,11 @@ def sql_type(numbers: Mapping[str, Number]) -> str:
     """Exact, so that money adds up, unless the values are plainly a program's floats."""
     whole_digits = max((number.whole_digits for number in numbers.values()), default=1)
     scale = max((number.scale + 2 * (number.unit == "%") for number in numbers.values()), default=0)
-    longest = max((number.whole_digits + number.scale for number in numbers.values()), default=1)
-    if any(number.has_exponent for number in numbers.values()) or (scale > 9 and longest < scale + 4):
+    are_floats = scale > LONGEST_EXACT_FRACTION and all(
+        number.whole_digits + number.scale <= 17 or shape.lstrip("-").startswith("0")
+        for shape, number in numbers.items()
+    )
+    if any(number.has_exponent for number in numbers.values()) or are_floats:
         return "DOUBLE"
     return "BIGINT" if not scale and whole_digits <= 18 else decimal_type(whole_digits, scale)
 

@@ -21,6 +21,7 @@ from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.names import counted, listed, literal
 from prefect_digest.tools.tool import tool
 
+MOST_ROWS_FOR_A_MODEL = 10_000_000
 _FILLED_IN_LATER = re.compile(r"\$\{|\{\{")
 _ASKS_THE_TIME = re.compile(r"now|today|current_|localtime|transaction_timestamp", re.IGNORECASE)
 
@@ -103,7 +104,12 @@ def _run(context: Context, query: str, params: dict[str, Any], result: Path) -> 
             if _ASKS_THE_TIME.search(query):
                 connection.execute(_clock(context.now))
             try:
-                store.write(connection.sql(query, params=params or None), sealed.folder / "result")
+                relation = connection.sql(query, params=params or None)
+                if "query" in context.from_model:
+                    relation = relation.limit(MOST_ROWS_FOR_A_MODEL + 1)
+                store.write(
+                    relation, sealed.folder / "result", store.bytes_a_row(context, context.tables.values())
+                )
             except duckdb.CatalogException as error:
                 if not (table := re.search(r"Table with name (.+?) does not exist", str(error))):
                     raise
@@ -135,6 +141,11 @@ def sql(context: Context, arguments: Sql) -> Output:
     with engine.taking_turns(context):
         _run(context, query, params, context.path(file))
     table = store.describe(context, file)
+    if "query" in context.from_model and table.rows > MOST_ROWS_FOR_A_MODEL:
+        context.path(file).unlink()
+        raise ToolError(
+            f"the query gives more than {counted(MOST_ROWS_FOR_A_MODEL)}; is a join's ON missing?"
+        )
     if table.rows != 1:
         return Output(summary=counted(table.rows), table=table)
     [row] = store.read_rows(context, table)

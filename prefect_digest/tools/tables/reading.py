@@ -1,5 +1,6 @@
 """`read_table`: a file as people save it, as a table with types. What is not certain is an error."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,20 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError
 from prefect_digest.tools.isolation import run_apart
 from prefect_digest.tools.output import Output, Table
-from prefect_digest.tools.tables import converting, delimited, engine, layout, readings, staging, store
+from prefect_digest.tools.tables import (
+    converting,
+    delimited,
+    engine,
+    layout,
+    readings,
+    shapes,
+    staging,
+    store,
+    totals,
+)
 from prefect_digest.tools.tables.fields import Format, filled_in, format_of
-from prefect_digest.tools.tables.names import column_named, counted, is_number
+from prefect_digest.tools.tables.names import column_named, counted
+from prefect_digest.tools.tables.numbers import LONGEST_EXACT_FRACTION
 from prefect_digest.tools.tables.readings import Column
 from prefect_digest.tools.tool import tool
 
@@ -72,18 +84,18 @@ def _discarding(context: Context, table: Table) -> Iterator[Table]:
 
 
 def _text_cells(context: Context, grid: layout.Grid, file: Path) -> Table:
-    # ="007" is how a program keeps a spreadsheet from dropping the zeros.
-    cells = (
-        f"""nullif(if(starts_with(r[{place}], '="') AND ends_with(r[{place}], '"'), r[{place}][3:-2], r[{place}]), '')"""
-        f" AS c{place - 3}"
-        for place in range(3, len(grid.names) + 3)
-    )
+    def unguarded(cell: str) -> str:
+        """="007" is how a program keeps a spreadsheet from dropping the zeros."""
+        return f"""if(starts_with({cell}, '="') AND ends_with({cell}, '"'), {cell}[3:-2], {cell})"""
+
+    places = range(len(grid.names))
     source = staging.scan_array(file, {"r": "VARCHAR[]"}, grid.longest, records=False)
+    split = ", ".join(f"r[{place + 3}] AS r{place}" for place in places)
+    cells = ", ".join(f"nullif({unguarded(f'r{place}')}, '') AS c{place}" for place in places)
+    parts = f"SELECT r[1]::BIGINT AS line, r[2] AS fault, {split} FROM {source}"
+    query = f"SELECT line, fault, {cells} FROM ({parts})"
     with store.connect(context, {}) as connection:
-        return store.save(
-            context,
-            connection.sql(f"SELECT r[1]::BIGINT AS line, r[2] AS fault, {', '.join(cells)} FROM {source}"),
-        )
+        return store.save(context, connection.sql(query), file.stat().st_size / (grid.rows or 1))
 
 
 def _kinds(arguments: ReadTable, names: list[str]) -> dict[str, str]:
@@ -109,12 +121,19 @@ def _from_grid(context: Context, arguments: ReadTable, grid: layout.Grid, cells:
             "CREATE TEMP VIEW cells AS FROM staged WHERE fault IS NULL;"
             "CREATE TEMP VIEW ragged AS FROM staged WHERE fault NOT NULL"
         )
-        totals = converting.without_totals(connection, columns, arguments)
+        note = totals.leave_out(connection, columns, arguments)
         read = readings.settle(connection, "data", columns, arguments, point_is_usual=grid.point_is_usual)
         sources = {column.name: column.cell for column in columns}
-        notes = [*grid.notes, totals]
+        notes = [*grid.notes, note]
         return converting.finish(
-            context, connection, sources, read, arguments, notes, is_ragged=bool(grid.first_bad)
+            context,
+            connection,
+            sources,
+            read,
+            arguments,
+            notes,
+            row_bytes=store.bytes_a_row(context, [cells]),
+            is_ragged=bool(grid.first_bad),
         )
 
 
@@ -136,57 +155,81 @@ def _read_cells(context: Context, path: Path, arguments: ReadTable, *, is_workbo
             return _from_grid(context, arguments, grid, cells)
 
 
-def _retyped(context: Context, arguments: ReadTable, table: Table, *, find_dates: bool) -> Output:
-    """The file has types of its own. Only those change that the job names, and JSON's dates."""
+def _as_floats(connection: store.Connection, cell: str, sql_type: str) -> str:
+    """JSON's numbers are read exactly, but a program's floats should stay floats."""
+    scale = re.fullmatch(r"DECIMAL\(\d+,(\d+)\)", sql_type)
+    if not scale or int(scale[1]) <= LONGEST_EXACT_FRACTION:
+        return cell
+    value = f"{cell}::VARCHAR::DOUBLE"
+    loses = f"SELECT 1 FROM data WHERE try_cast({value}::VARCHAR AS {sql_type}) != {cell} LIMIT 1"
+    return cell if connection.execute(loses).fetchall() else value
+
+
+def _retyped(context: Context, arguments: ReadTable, table: Table, stage: staging.Stage | None) -> Output:
+    """The file has types of its own. Those change that the job names, and what JSON cannot tell from text."""
     if not table.columns:
         return Output(summary=counted(table.rows), table=store.adopt(context, table), values={"dropped": 0})
     grid = layout.Grid(names=[" ".join(name.split()) for name in table.columns])
     names = grid.final_names(range(len(grid.names)), arguments.columns)
     kinds = _kinds(arguments, names)
-    sources = {name: f"c{place}" for place, name in enumerate(names)}
-    columns = [
-        Column(
-            name,
-            readings.text_of(cell),
-            kinds.get(name),
-            "." if is_number(sql_type) else None,
-            only_dates=True,
-        )
-        for (name, cell), sql_type in zip(sources.items(), table.columns.values(), strict=True)
-        if name in kinds or (find_dates and sql_type == "VARCHAR")
-    ]
+    held = [column.kinds for column in stage.columns.values()] if stage and stage.rows else None
+    cells = [f"c{place}" for place in range(len(names))]
     with engine.taking_turns(context, table.rows), store.connect(context, {"file": table}) as connection:
         connection.execute(
-            f"CREATE TEMP VIEW data AS SELECT *, row_number() OVER () AS line FROM file AS t({', '.join(sources.values())})"
+            "CREATE TEMP VIEW data AS SELECT *, row_number() OVER () AS line "
+            f"FROM file AS t({', '.join(cells)})"
         )
+        sources, columns = dict(zip(names, cells, strict=True)), []
+        for place, (name, cell, sql_type) in enumerate(
+            zip(names, cells, table.columns.values(), strict=True)
+        ):
+            is_text = held[place] == {"VARCHAR"} if held else sql_type == "VARCHAR"
+            if kinds.get(name) == "text":
+                sources[name] = f"{cell}::VARCHAR"
+            elif name in kinds or (held and sql_type == "VARCHAR"):
+                mark = None if is_text else "."
+                columns.append(Column(name, shapes.text_of(cell), kinds.get(name), mark, only_dates=is_text))
+            elif held:
+                sources[name] = _as_floats(connection, cell, sql_type)
         found = readings.settle(connection, "data", columns, arguments)
-        read = {name: reading for name, reading in found.items() if name in kinds or reading.kind != "text"}
-        sources |= {
-            name: f"{sources[name]}::VARCHAR"
-            for name, kind in kinds.items()
-            if kind == "text" and read.pop(name)
-        }
-        return converting.finish(context, connection, sources, read, arguments, [])
+        read = {name: reading for name, reading in found.items() if reading.kind != "text"}
+        return converting.finish(
+            context, connection, sources, read, arguments, [], row_bytes=store.bytes_a_row(context, [table])
+        )
+
+
+def _read_json(context: Context, path: Path, arguments: ReadTable, *, as_lines: bool) -> Output:
+    from prefect_digest.tools.tables import json_reading
+
+    rows = json_reading.rows(
+        path, arguments.encoding, arguments.records, context.seconds_left, as_lines=as_lines
+    )
+    with store.scratch_file(context, ".json") as file:
+        stage = staging.Stage(file)
+        table = store.save_staged(context, stage, rows)
+    with _discarding(context, table):
+        return _retyped(context, arguments, table, stage)
+
+
+def _read_parquet(context: Context, path: Path, arguments: ReadTable) -> Output:
+    with store.connect(context, {}) as connection:
+        relation = connection.sql(f"FROM {store.scan(path)}")
+        rows = len(relation)
+        with engine.taking_turns(context, rows):
+            table = store.save(context, relation, 4 * path.stat().st_size / (rows or 1))
+    if not (arguments.types or arguments.columns):
+        return Output(summary=counted(table.rows), table=table, values={"dropped": 0})
+    with _discarding(context, table):
+        return _retyped(context, arguments, table, None)
 
 
 def _read(context: Context, path: Path, arguments: ReadTable) -> Output:
-    kind = _format(path, arguments)
-    if kind in ("csv", "excel"):
-        return _read_cells(context, path, arguments, is_workbook=kind == "excel")
-    if kind == "parquet":
-        with store.connect(context, {}) as connection:
-            relation = connection.sql(f"FROM {store.scan(path)}")
-            with engine.taking_turns(context, len(relation)):
-                table = store.save(context, relation)
-        if not (arguments.types or arguments.columns):
-            return Output(summary=counted(table.rows), table=table, values={"dropped": 0})
-    else:
-        from prefect_digest.tools.tables import json_reading
-
-        rows = json_reading.rows(path, arguments.encoding, arguments.records, as_lines=kind == "jsonl")
-        table = store.save_rows(context, rows)
-    with _discarding(context, table):
-        return _retyped(context, arguments, table, find_dates=kind != "parquet")
+    match kind := _format(path, arguments):
+        case "csv" | "excel":
+            return _read_cells(context, path, arguments, is_workbook=kind == "excel")
+        case "parquet":
+            return _read_parquet(context, path, arguments)
+    return _read_json(context, path, arguments, as_lines=kind == "jsonl")
 
 
 @tool(risk="read", stops_itself=True, reserved=("path",), values=("dropped",))

@@ -1,7 +1,7 @@
 """How a column of text is to be read, judged by all of its values. Where two ways fit, the job must say."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -11,13 +11,11 @@ from prefect_digest.jobs.spec import Spec, key_of
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tables import dates, numbers
 from prefect_digest.tools.tables.names import UNTYPED, literal, shown
+from prefect_digest.tools.tables.shapes import Census, has_value, is_numeral, is_typed, shape_of, take_census
 from prefect_digest.tools.tables.store import Connection
 
-NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "null", "none", "nan", "nat", "nil", "-", "--", "–", "—", "\\n")
-"""What stands for a missing number or date. In a column of text these are words like any other."""
 _TRUE, _FALSE = ("true", "yes", "y", "t", "1", "是"), ("false", "no", "n", "f", "0", "否")
-_SAMPLE = 1000
-_SPACES = "' ' || chr(9) || chr(10) || chr(13) || chr(160) || chr(12288)"
+_SAMPLE = 500
 _ALIASES = {"str": "text", "string": "text", "varchar": "text", "int": "integer", "bigint": "integer"}
 _ALIASES |= {"float": "number", "double": "number", "decimal": "number", "numeric": "number"}
 _ALIASES |= {"bool": "boolean", "timestamp": "datetime", "point": ".", "dot": ".", "comma": ","}
@@ -54,10 +52,11 @@ class Reading:
     kind: str = "text"
     misfits: int = 0
     unit: str = ""
+    remark: str = ""
 
     @property
     def is_misfit(self) -> str:
-        return f"({self.value} IS NULL AND {_has_value(self.cell)})"
+        return f"({self.value} IS NULL AND {has_value(self.cell)})"
 
     @property
     def noun(self) -> str:
@@ -77,40 +76,21 @@ class Column:
     """Whether the file's format would have marked a number as one."""
 
 
-def text_of(cell: str) -> str:
-    return f"nullif(trim({cell}::VARCHAR, {_SPACES}), '')"
-
-
-def _has_value(cell: str) -> str:
-    return f"coalesce(lower({cell}) NOT IN ({', '.join(map(literal, NO_VALUE))}), false)"
-
-
-def _shape(cell: str) -> str:
-    nines = f"translate({cell}, '012345678', '999999999')"
-    return f"if(regexp_matches({cell}, '^\\D*0'), regexp_replace({nines}, '9', '0'), {nines})"
-
-
 class _Values:
     """The ways to read one column, each by the convention that it takes."""
 
-    def __init__(self, connection: Connection, source: str, column: Column, limit: int | None = None) -> None:
+    def __init__(self, connection: Connection, source: str, column: Column, census: Census) -> None:
         self.connection, self.source, self.column = connection, source, column
-        cells = (
-            f"SELECT {column.cell} AS v FROM {source} WHERE v NOT NULL {f'LIMIT {limit}' if limit else ''}"
-        )
-        found = connection.execute(
-            f"SELECT if(strlen(v) > 64, '…', {_shape('v')}) AS shape, count(*), sum(count(*)) OVER () "
-            f"FROM ({cells}) GROUP BY shape ORDER BY shape != '…', length(shape), shape LIMIT 20000"
-        ).fetchall()
-        self.shapes: dict[str, int] = {shape: n for shape, n, _ in found if shape.lower() not in NO_VALUE}
-        self.filled: int = found[0][2] if found else 0
-        self.count: int = self.filled - sum(n for shape, n, _ in found if shape not in self.shapes)
+        self.shapes, self.filled, self.count = census.shapes, census.filled, census.filled - census.missing
+
+    def share(self, test: Callable[[str], object]) -> float:
+        return sum(count for shape, count in self.shapes.items() if test(shape)) / (self.count or 1)
 
     def _only(self, shapes: Collection[str], value: str) -> str:
         if sum(self.shapes[shape] for shape in shapes) == self.filled:
             return value
         listing = ", ".join(map(literal, shapes)) or "NULL"
-        return f"if({_shape(self.column.cell)} IN ({listing}), {value}, NULL)"
+        return f"if({shape_of(self.column.cell)} IN ({listing}), {value}, NULL)"
 
     def _tried(self, value: str, kind: str) -> Reading:
         query = f"SELECT count({value}) FROM {self.source}"
@@ -167,10 +147,6 @@ class _Values:
         )
         return {"": self._tried(value, "boolean")}
 
-    def looks_typed(self) -> bool:
-        typed = sum(count for shape, count in self.shapes.items() if is_typed(shape))
-        return typed * 4 >= self.count
-
     def ways(self, conventions: Conventions) -> dict[str, Reading]:
         """Those that fit best. None, if it is text."""
         column, mark = self.column, self.column.mark or conventions.decimal
@@ -182,51 +158,70 @@ class _Values:
             return {}
         if not column.only_dates and {shape.lower() for shape in self.shapes} <= {"true", "false"}:
             return self.as_booleans()
-        ways = self._most(self.as_dates(conventions))
-        if ways or column.only_dates:
-            return ways
+        # If half of the values are dates or numbers, the rest are faults, and no sign of text.
+        ways = self.as_dates(conventions)
+        if any(way.misfits * 2 <= self.count for way in ways.values()) or (
+            ways and self.share(dates.is_plain) >= 0.5
+        ):
+            return _best(ways)
+        if column.only_dates or self.share(is_numeral) < 0.5:
+            return {}
         if not column.mark:
             self._refuse_shortened_ids()
-        return {} if numbers.are_codes(self.shapes) else self._most(self.as_numbers(mark))
-
-    def _most(self, ways: dict[str, Reading]) -> dict[str, Reading]:
-        """With values of both conventions, neither way may fit most of them, and yet they are not text."""
-        fits = [self.count - way.misfits for way in ways.values()]
-        return _best(ways) if max(fits, default=0) * 2 >= self.count else {}
+        return {} if numbers.are_codes(self.shapes) else _best(self.as_numbers(mark))
 
     def _refuse_shortened_ids(self) -> None:
-        shortened = [shape for shape in self.shapes if numbers.is_shortened_id(shape)]
-        if shortened and all(shape.isdigit() for shape in self.shapes.keys() - set(shortened)):
-            value = self.example(
-                f"{self._only(shortened, self.column.cell)} NOT NULL AND {self.column.cell} SIMILAR TO '.*E\\+[1-9].'"
+        others = [shape for shape in self.shapes if not numbers.is_shortened_id(shape)]
+        if len(others) == len(self.shapes) or not all(map(str.isdigit, others)):
+            return
+        if value := self.example(f"{self.column.cell} SIMILAR TO '.*E\\+[1-9].'"):
+            raise ToolError(
+                f"{value} looks like a long id whose last digits a spreadsheet has dropped; save the "
+                f"column as text, or accept it with `types: {{{self.column.name}: number}}`"
             )
-            if value:
-                raise ToolError(
-                    f"{value} looks like a long id whose last digits a spreadsheet has dropped; save the "
-                    f"column as text, or accept it with `types: {{{self.column.name}: number}}`"
-                )
+
+    def as_text(self) -> Reading:
+        """With a remark, if a few values keep what looks like a column of numbers from being one."""
+        cell = self.column.cell
+        if not self.filled:
+            return Reading(cell, f"NULL::{UNTYPED}")
+        if not self.column.only_dates and 0 < self.share(numbers.is_code) < 0.05 < self.share(is_numeral):
+            codes = [shape for shape in self.shapes if numbers.is_code(shape)]
+            return Reading(
+                cell, cell, remark=f"{self.example(f'{self._only(codes, cell)} NOT NULL')} keeps it text"
+            )
+        return Reading(cell, cell)
 
     def example(self, condition: str) -> str:
         query = f"SELECT {self.column.cell}, line FROM {self.source} WHERE {condition} LIMIT 1"
-        found = self.connection.execute(query).fetchone()
-        return f"{shown(found[0])} in column {shown(self.column.name)}, row {found[1]}," if found else ""
-
-
-def is_typed(text: str) -> bool:
-    """Whether a value or a shape could be a number, a date or a boolean."""
-    if len(text) > 64:
-        return False
-    shape = text.translate(_NINES)
-    is_number = any(numbers.parse(shape, mark) for mark in numbers.MARKS)
-    return is_number or bool(dates.parse(shape, "day_first")) or text.lower() in ("true", "false")
-
-
-_NINES = str.maketrans("012345678", "9" * 9)
+        for value, line in self.connection.execute(query).fetchall():
+            return f"{shown(value)} in column {shown(self.column.name)}, row {line},"
+        return ""
 
 
 def _best(ways: dict[str, Reading]) -> dict[str, Reading]:
     fewest = min(way.misfits for way in ways.values())
     return {convention: way for convention, way in ways.items() if way.misfits == fewest}
+
+
+def _worth_reading(
+    connection: Connection, source: str, columns: Collection[Column], conventions: Conventions
+) -> list[_Values]:
+    """Without those whose first rows are plainly text, since free text has as many shapes as values."""
+
+    def counted_in(rows: str, chosen: list[Column]) -> list[_Values]:
+        censuses = take_census(connection, rows, [column.cell for column in chosen])
+        return [_Values(connection, source, *pair) for pair in zip(chosen, censuses, strict=True)]
+
+    first = counted_in(f"(FROM {source} LIMIT {_SAMPLE})", [each for each in columns if each.kind != "text"])
+    likely = [
+        each
+        for each in first
+        if each.column.kind or conventions.date_format or each.count < 10 or each.share(is_typed) >= 0.25
+    ]
+    if not likely or not connection.execute(f"SELECT 1 FROM {source} LIMIT 1 OFFSET {_SAMPLE}").fetchall():
+        return likely
+    return counted_in(source, [each.column for each in likely])
 
 
 def settle(
@@ -245,16 +240,11 @@ def settle(
     """
     readings = {column.name: Reading(column.cell, column.cell) for column in columns}
     found = []
-    for column in columns:
-        if column.kind == "text":
-            continue
-        values = _Values(connection, source, column, _SAMPLE)
-        if not values.filled and not column.kind:
-            readings[column.name] = Reading(column.cell, f"NULL::{UNTYPED}")
-        elif column.kind or conventions.date_format or values.looks_typed():
-            values = _Values(connection, source, column) if values.filled == _SAMPLE else values
-            if ways := values.ways(conventions):
-                found.append((values, ways))
+    for values in _worth_reading(connection, source, columns, conventions):
+        if ways := values.ways(conventions):
+            found.append((values, ways))
+        else:
+            readings[values.column.name] = values.as_text()
     shown_by_others = {
         next(iter(ways)) for values, ways in found if len(ways) == 1 and not values.column.mark
     }

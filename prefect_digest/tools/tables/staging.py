@@ -1,6 +1,5 @@
 """Python rows on their way to DuckDB: a JSON file, and types that come from the values, not their looks."""
 
-import glob
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -14,7 +13,7 @@ from uuid import UUID
 from pydantic_core import PydanticSerializationError, to_json
 
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.tables.names import UNTYPED, literal, quoted, unused
+from prefect_digest.tools.tables.names import UNTYPED, literal, path_literal, quoted, unused
 
 Each = TypeVar("Each")
 MOST_COLUMNS = 2000
@@ -65,7 +64,7 @@ class Column:
         types = set(map(type, values))
         for python_type in types - {type(None)}:
             alike = values if len(types) == 1 else [each for each in values if type(each) is python_type]
-            self.kinds.add(self._measured(_kind_of(python_type), alike))  # type: ignore[arg-type]
+            self.kinds.add(self._measured(_kind_of(python_type), alike))
 
     def _measured(self, kind: str, values: Sequence[Any]) -> str:
         if kind == "BIGINT":
@@ -166,7 +165,7 @@ def scan_array(file: Path, types: Mapping[str, str], longest: int, *, records: b
     """SQL for what `write_array` wrote."""
     columns = ", ".join(f"{literal(key)}: {literal(sql_type)}" for key, sql_type in types.items())
     return (
-        f"read_json({literal(glob.escape(str(file)))}, format = 'array', columns = {{{columns}}}, "
+        f"read_json({path_literal(file)}, format = 'array', columns = {{{columns}}}, "
         f"records = '{str(records).lower()}', hive_partitioning = false, "
         f"maximum_object_size = {min(longest + 1024, 2**25)})"
     )
@@ -207,11 +206,11 @@ class Stage:
             return rows
         return [{self._names[key]: value for key, value in row.items()} for row in rows]
 
-    def query(self) -> str:
+    def query(self, types_if_empty: Mapping[str, str]) -> str:
         read, selected = {}, []
         for key, column in self.columns.items():
             name, sql_type = self._names[key], column.sql_type()
-            carried = _CARRIED | {UNTYPED: ("VARCHAR", "NULL")}
+            carried = _CARRIED | {UNTYPED: ("VARCHAR", f"NULL::{types_if_empty.get(name, UNTYPED)}")}
             read[name], form = carried.get(sql_type, (sql_type, "{}"))
-            selected.append(f"{form.format(quoted(name))} AS {quoted(name)}")
+            selected.append(f"{form.replace('{}', quoted(name))} AS {quoted(name)}")
         return f"SELECT {', '.join(selected)} FROM {scan_array(self.file, read, self._longest)}"

@@ -1,10 +1,10 @@
 """Tables on disk as Parquet, and the DuckDB connection that works on them."""
 
-import glob
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import duckdb
@@ -13,17 +13,36 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import TimedOut, ToolError
 from prefect_digest.tools.output import Table
 from prefect_digest.tools.tables import engine
-from prefect_digest.tools.tables.names import UNTYPED, literal, quoted
+from prefect_digest.tools.tables.names import UNTYPED, literal, path_literal, quoted
 from prefect_digest.tools.tables.staging import Stage
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
+_GROUP_BYTES = 8 * 2**20
 _NO_COLUMNS = "(no columns)"  # Parquet needs one.
 
 
 def scan(file: Path) -> str:
     """SQL for a Parquet file. Nothing in its path is a pattern or a partition."""
-    return f"read_parquet({literal(glob.escape(str(file)))}, hive_partitioning = false)"
+    return f"read_parquet({path_literal(file)}, hive_partitioning = false)"
+
+
+@contextmanager
+def _until_deadline(context: Context, connection: Connection) -> Iterator[None]:
+    done = Event()
+
+    def interrupt() -> None:
+        # Again and again, because one that falls between two statements stops neither.
+        with suppress(duckdb.ConnectionException):
+            while not done.is_set():
+                connection.interrupt()
+                done.wait(0.05)
+
+    try:
+        with context.stopping(interrupt):
+            yield
+    finally:
+        done.set()
 
 
 @contextmanager
@@ -32,7 +51,7 @@ def session(context: Context, on: engine.Engine, views: Mapping[str, Path]) -> I
     setup = [f"SET TimeZone = {literal(context.job.timezone)}"]
     setup += [f"CREATE TEMP VIEW {quoted(name)} AS FROM {scan(file)}" for name, file in views.items()]
     try:
-        with on.database.cursor() as connection, context.stopping(connection.interrupt):
+        with on.database.cursor() as connection, _until_deadline(context, connection):
             connection.execute(";".join(setup))
             yield connection
     except duckdb.InterruptException:
@@ -59,14 +78,21 @@ def file_of(context: Context, table: Table) -> Path:
     return file
 
 
-def write(relation: Relation, file: Path) -> None:
+def bytes_a_row(context: Context, tables: Iterable[Table]) -> float:
+    """About how much memory a row made of theirs takes, were they packed to a quarter."""
+    return sum(4 * file_of(context, table).stat().st_size / table.rows for table in tables if table.rows)
+
+
+def write(relation: Relation, file: Path, row_bytes: float) -> None:
+    # A group of rows is written from memory, so long rows go in smaller groups.
+    size = min(122_880, max(2048, int(_GROUP_BYTES / (row_bytes or 1))))
     # A sum of integers is a HUGEINT, which Parquet would round to a float.
     if not any("HUGEINT" in str(each) for each in relation.types):
-        return relation.write_parquet(str(file))
+        return relation.write_parquet(str(file), row_group_size=size)
     try:
-        return _narrowed(relation, "BIGINT").write_parquet(str(file))
+        return _narrowed(relation, "BIGINT").write_parquet(str(file), row_group_size=size)
     except duckdb.ConversionException:
-        return _narrowed(relation, "DECIMAL(38,0)").write_parquet(str(file))
+        return _narrowed(relation, "DECIMAL(38,0)").write_parquet(str(file), row_group_size=size)
 
 
 def _narrowed(relation: Relation, integer: str) -> Relation:
@@ -81,17 +107,22 @@ def _narrowed(relation: Relation, integer: str) -> Relation:
 
 def describe(context: Context, file: str) -> Table:
     """The table in one of the step's files, as a later step will read it."""
+    path = path_literal(context.path(file))
     with engine.shared(context.root).database.cursor() as connection:
         stored = connection.sql(f"FROM {scan(context.path(file))}")
         columns = dict(zip(stored.columns, map(str, stored.types), strict=True))
         columns.pop(_NO_COLUMNS, None)
-        return Table(file=file, rows=len(stored), columns=columns)
+        [(rows,)] = connection.execute(f"SELECT num_rows FROM parquet_file_metadata({path})").fetchall()
+        return Table(file=file, rows=rows, columns=columns)
 
 
-def save(context: Context, relation: Relation) -> Table:
+def save(context: Context, relation: Relation, row_bytes: float | None = None) -> Table:
+    """`row_bytes` is about how long a row is. Left out: as long as the inputs' rows."""
     context.seconds_left()
     file = context.new_file(".parquet")
-    write(relation, context.path(file))
+    if row_bytes is None:
+        row_bytes = bytes_a_row(context, context.tables.values()) or 400
+    write(relation, context.path(file), row_bytes)
     return describe(context, file)
 
 
@@ -119,6 +150,11 @@ def scratch_file(context: Context, suffix: str) -> Iterator[Path]:
         file.unlink(missing_ok=True)
 
 
+def last_types(context: Context) -> dict[str, str]:
+    """For a column that has no value today to tell its type by."""
+    return context.previous.table.columns if context.previous and context.previous.table else {}
+
+
 def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Collection[str] = ()) -> Table:
     """Python rows as a table, without holding them all in memory. Each value keeps its type.
 
@@ -126,20 +162,24 @@ def save_rows(context: Context, rows: Iterable[Mapping[str, Any]], columns: Coll
     With no rows and none given, the last run's columns stand, so that later steps still work.
     """
     with scratch_file(context, ".json") as file:
-        stage = Stage(file, columns)
-        stage.write(rows, context.seconds_left)
-        if stage.columns and stage.rows:
-            query = stage.query()
-        else:
-            last = context.previous.table.columns if context.previous and context.previous.table else {}
-            last = {**last, **columns} if isinstance(columns, Mapping) else last
-            types = {name: last.get(name, UNTYPED) for name in stage.names() or last} or {
-                _NO_COLUMNS: UNTYPED
-            }
-            nulls = ", ".join(f"NULL::{sql_type} AS {quoted(name)}" for name, sql_type in types.items())
-            query = f"SELECT {nulls} FROM range({stage.rows})"
-        with engine.taking_turns(context, stage.rows), connect(context, {}) as connection:
-            return save(context, connection.sql(query))
+        return save_staged(context, Stage(file, columns), rows, columns)
+
+
+def save_staged(
+    context: Context, stage: Stage, rows: Iterable[Mapping[str, Any]], columns: Collection[str] = ()
+) -> Table:
+    """`save_rows`, for a caller that wants to ask the stage what the columns held."""
+    stage.write(rows, context.seconds_left)
+    last = last_types(context)
+    if stage.columns and stage.rows:
+        query = stage.query(last)
+    else:
+        last = {**last, **columns} if isinstance(columns, Mapping) else last
+        types = {name: last.get(name, UNTYPED) for name in stage.names() or last} or {_NO_COLUMNS: UNTYPED}
+        nulls = ", ".join(f"NULL::{sql_type} AS {quoted(name)}" for name, sql_type in types.items())
+        query = f"SELECT {nulls} FROM range({stage.rows})"
+    with engine.taking_turns(context, stage.rows), connect(context, {}) as connection:
+        return save(context, connection.sql(query), stage.file.stat().st_size / (stage.rows or 1))
 
 
 def read_rows(context: Context, table: Table) -> Iterator[dict[str, Any]]:

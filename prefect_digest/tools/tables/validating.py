@@ -25,7 +25,7 @@ from prefect_digest.tools.tables.names import (
     quoted,
     unused,
 )
-from prefect_digest.tools.tables.readings import text_of
+from prefect_digest.tools.tables.shapes import text_of
 from prefect_digest.tools.tool import tool
 
 _ALREADY = {
@@ -116,6 +116,12 @@ class _Check(NamedTuple):
     fails: str
 
 
+def _is_blank(cell: str, sql_type: str) -> str:
+    if sql_type != "VARCHAR":
+        return f"({cell} IS NULL)"
+    return rf"coalesce(regexp_full_match({cell}, '[\s\p{{Z}}]*'), true)"
+
+
 def _comparable(written: str, name: str, sql_type: str) -> str:
     if is_number(sql_type):
         if not _is_numeral(written):
@@ -127,7 +133,7 @@ def _comparable(written: str, name: str, sql_type: str) -> str:
 def _value_checks(name: str, rule: Rule, value: str, sql_type: str) -> list[_Check]:
     checks = []
     if sql_type == "VARCHAR":
-        value = f"if({text_of(value)} IS NULL, NULL, {value})"
+        value = f"if({_is_blank(value, sql_type)}, NULL, {value})"
     for bound, sign, word in ((rule.min, "<", "below"), (rule.max, ">", "above")):
         if bound is None or sql_type == UNTYPED:
             continue
@@ -178,21 +184,23 @@ class _Checker:
         )
         connection.execute(f"CREATE TEMP VIEW typed AS SELECT *, {', '.join(values)} FROM given")
         typed = connection.sql("FROM typed")
-        types = dict(zip(typed.columns, map(str, typed.types), strict=True))
+        self.types = types = dict(zip(typed.columns, map(str, typed.types), strict=True))
 
         self.checks: list[_Check] = []
         for name, place in self.places.items():
             misfit = read[name].is_misfit if name in read and read[name].kind != "text" else "false"
             if name in required:
-                self.checks.append(
-                    _Check(f"{name} is missing", f"{text_of(f'v{place}')} IS NULL AND NOT {misfit}")
-                )
+                self.checks.append(_Check(f"{name} is missing", f"{self._is_blank(name)} AND NOT {misfit}"))
             if misfit != "false":
                 self.checks.append(_Check(f"{name} is not {read[name].noun}", misfit))
             if name in rules:
                 if types[f"v{place}"] in ("FLOAT", "DOUBLE") and rules[name].type:
                     self.checks.append(_Check(f"{name} is not finite", f"NOT isfinite(v{place})"))
                 self.checks += _value_checks(name, rules[name], f"v{place}", types[f"v{place}"])
+
+    def _is_blank(self, name: str) -> str:
+        value = f"v{self.places[name]}"
+        return _is_blank(value, self.types[value])
 
     def _readings(
         self, rules: dict[str, Rule], conventions: readings.Conventions
@@ -208,18 +216,20 @@ class _Checker:
     def find_bad_rows(self) -> dict[str, int]:
         """Fills the table `bad`. Returns how many rows have each reason, the commonest first."""
         cases = [f"if({check.fails}, {literal(check.reason)}, NULL)" for check in self.checks] or ["NULL"]
+        any_fails = " OR ".join(f"({check.fails})" for check in self.checks) or "false"
         self.connection.execute(
-            f"CREATE TEMP TABLE bad AS SELECT line, list_filter([{', '.join(cases)}]::VARCHAR[], lambda r: r NOT NULL) "
-            f"AS reasons FROM typed WHERE {' OR '.join(f'({check.fails})' for check in self.checks) or 'false'}"
+            f"CREATE TEMP TABLE bad AS SELECT line, list_filter([{', '.join(cases)}]::VARCHAR[], "
+            f"lambda r: r NOT NULL) AS reasons FROM typed WHERE {any_fails}"
         )
         for key in self.keys:
             cells = [f"v{self.places[name]}" for name in key]
             self.connection.execute(
                 f"INSERT INTO bad SELECT line, [{literal(' and '.join(key) + ' seen before')}] "
-                f"FROM typed ANTI JOIN bad USING (line) WHERE coalesce({', '.join(map(text_of, cells))}) NOT NULL "
+                f"FROM typed ANTI JOIN bad USING (line) WHERE NOT ({' AND '.join(map(self._is_blank, key))}) "
                 f"QUALIFY line > min(line) OVER (PARTITION BY {', '.join(cells)})"
             )
-        query = "SELECT reason, count(*) FROM (SELECT unnest(reasons) AS reason FROM bad) GROUP BY 1 ORDER BY 2 DESC, 1"
+        reasons = "SELECT unnest(reasons) AS reason FROM bad"
+        query = f"SELECT reason, count(*) FROM ({reasons}) GROUP BY 1 ORDER BY 2 DESC, 1"
         return dict(self.connection.execute(query).fetchall())
 
     def _columns(self, prefix: str) -> str:
@@ -259,8 +269,8 @@ def validate(context: Context, arguments: Validate) -> Output:
     why = listed((f"{reason} ({count:,})" for reason, count in reasons.items()), 5)
     if aside and share > arguments.max_bad:
         raise ToolError(
-            f"{dropped:,} of {counted(table.rows)} are bad, and `max_bad` is {arguments.max_bad * 100:g}%: {why}. "
-            f"They are in {context.path(aside.file)}"
+            f"{dropped:,} of {counted(table.rows)} are bad, and `max_bad` is {arguments.max_bad * 100:g}%: "
+            f"{why}. They are in {context.path(aside.file)}"
         )
     return Output(
         summary=f"{counted(kept.rows)} kept, "
