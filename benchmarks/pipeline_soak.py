@@ -94,7 +94,7 @@ def main(rounds):
     print("Outside reads:", dict(shop.reads))
     half = rounds // 2 or 1
     print(
-        f"Step outputs at most: {max(sizes[:half]):.0f} MB in the first half, then {max(sizes[-half:]):.0f} MB"
+        f"Outputs at most: {max(sizes[:half]):.0f} MB in the first half, then {max(sizes[-half:]):.0f} MB"
     )
 
 

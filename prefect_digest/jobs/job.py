@@ -25,6 +25,9 @@ class Job(ScheduleSettings, DeliverySettings, ReportSettings, MemorySettings):
         self._folder = beside_job(Path(), info)
         return self
 
+    def require_secrets(self, action: str) -> None:
+        """Raises `MissingSecret` if this process could not go on with a run once this action is approved."""
+
     @property
     def folder(self) -> Path:
         """Where its relative paths start."""

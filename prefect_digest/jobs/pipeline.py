@@ -14,6 +14,7 @@ from prefect_digest.pipelines.cards import Condition, Step
 from prefect_digest.pipelines.expressions import names_in
 from prefect_digest.pipelines.graph import Graph
 from prefect_digest.pipelines.names import Key, meaning
+from prefect_digest.secrets import expand
 from prefect_digest.tools.settings import ToolJob
 from prefect_digest.tools.tool import Tool
 
@@ -52,6 +53,15 @@ class Pipeline(ToolJob):
                 f"step '{briefs[1]}': a job has one memory of news; add its sources to '{briefs[0]}'"
             )
         return self
+
+    def require_secrets(self, action: str) -> None:
+        for step in self.steps:
+            is_vital = step.on_failure in ("fail", "diagnose") and not (
+                step.when or self.graph.covers[step.id]
+            )
+            is_done = step.id in self.graph.before.get(action.rstrip("?"), ()) and not step.definition.undoer
+            if step.id == action or (is_vital and not is_done and step.tool != "brief"):
+                expand(str(step.arguments))
 
     def _check_step(self, step: Step) -> None:
         if step.system and step.system not in self.limits:

@@ -11,12 +11,10 @@ from prefect_digest.pipelines.names import meaning
 @dataclass(frozen=True)
 class Watch:
     holds: bool | None
-    """None if this run cannot tell."""
+    """None if a failure keeps this run from telling."""
     alert: Literal["started", "cleared"] | None = None
     is_change: bool = False
     """Whether `holds` is to be recorded."""
-    is_blind: bool = False
-    """Whether a failure is why it cannot tell."""
 
 
 def next_step(holds: bool, settled: bool, told: bool) -> Watch:
@@ -32,17 +30,19 @@ def watch(board: Board) -> Watch | None:
         return None
     holds = _holds(board, board.job.send_when)
     if holds is None:
-        return Watch(None, is_blind=bool(board.failures))
+        return Watch(None)
     return next_step(holds, board.past.alert_held(told=False), board.past.alert_held(told=True))
 
 
 def _holds(board: Board, condition: str) -> bool | None:
-    """Old data can raise an alert, but never give the all-clear."""
+    """A failure or old data can raise an alert, but never give the all-clear."""
+    meant = (meaning(name, board.graph, None, "send_when") for name in names_in(condition))
+    named = {each.step for each in meant if each.step and not each.earlier}
     try:
         if board.evaluate(condition, None, "send_when")[0]:
             return True
-    except NoValue:
-        return None
-    meant = (meaning(name, board.graph, None, "send_when") for name in names_in(condition))
-    outputs = [board.output(each.step) for each in meant if each.step and not each.earlier]
+    except NoValue:  # If only a `when` is why, there was nothing to look at, and so nothing is wrong.
+        if named & board.lost():
+            return None
+    outputs = (board.output(id) for id in named.union(*(board.graph.before[id] for id in named)))
     return None if any(output and output.stale_since for output in outputs) else False

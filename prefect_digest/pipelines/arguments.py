@@ -18,7 +18,8 @@ from prefect_digest.tools.tool import Tool
 
 Place = Literal["text", "path", "url", "pattern", "sql", "fixed"]
 
-_SLOT = re.compile(r"\{\{((?:(?!\{\{).)*?)\}\}", re.DOTALL)
+# Braces in an expression stand only in quotes, as in {{ '{{' }}.
+_SLOT = re.compile(r"\{\{((?:'[^']{0,500}'|[^{}])*+)\}\}")
 _PLACES: dict[str, Place] = {
     **dict.fromkeys(("path", "paths", "file", "files", "folder"), "path"),
     **dict.fromkeys(("url", "urls"), "url"),

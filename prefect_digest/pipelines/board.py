@@ -1,6 +1,5 @@
 """Where a run's steps stand, and what follows for the others. It decides, and does nothing."""
 
-from collections.abc import Iterable
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -132,19 +131,17 @@ class Board:
         failed = (self.entries[id] for id in self.graph.steps if id in self.entries)
         return [Failure(source=entry.key, error=entry.note) for entry in failed if entry.failure]
 
-    def went_through(self) -> set[str]:
-        """The steps whose fresh output no later step has lost by failing."""
-        lost = [id for id, entry in self.entries.items() if self._is_lost(entry)]
-        starved = {
-            id for id in self.entries if not self.output(id) and self.graph.before[id].intersection(lost)
+    def lost(self) -> set[str]:
+        """The steps that gave nothing fresh because of a failure, their own or an earlier step's."""
+        failed = {
+            id for id, it in self.entries.items() if it.failure and self.standing_in(id).status != "completed"
         }
-        return {entry.key for entry in self.with_status("completed")} - self._feeding({*lost, *starved})
+        return failed | {id for id in self.entries if not self.output(id) and self.graph.before[id] & failed}
 
-    def _is_lost(self, entry: CallEntry) -> bool:
-        return bool(entry.failure) and self.standing_in(entry.key).status != "completed"
-
-    def _feeding(self, ids: Iterable[str]) -> set[str]:
-        return set().union(*(self.graph.before[id] for id in ids))
+    def went_through(self) -> set[str]:
+        """The steps whose fresh output no later step has lost."""
+        done = {entry.key for entry in self.with_status("completed")}
+        return done.difference(*(self.graph.before[id] for id in self.lost()))
 
     def evaluate(
         self, text: str, step: Step | None, key: Key, own: CallEntry | None = None

@@ -68,7 +68,7 @@ def _draft(run: Run[Pipeline], board: Board, watch: Watch | None) -> None:
     if report.says_something(written):
         if drafting.propose(run, written, report.basis_of(run.job, written), also=with_draft):
             return
-    elif not (watch and watch.is_blind):  # Such a run cannot tell that a waiting alert is out of date.
+    elif not (watch and watch.holds is None):  # Such a run cannot tell that a waiting alert is out of date.
         drafting.withdraw_earlier(run)
         marks = _marks(board, "", watch)
     with run.ledger.writing() as connection:

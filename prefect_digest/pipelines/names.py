@@ -29,6 +29,8 @@ class Meaning:
 
 def meaning(name: Name, graph: Graph, step: Step | None, key: Key) -> Meaning:
     """Of a name under this key of a step, or with no step in `send_when`. Raises `ValueError`."""
+    if name[0] == "steps" and name[2:] and not graph.find("steps"):  # As in a template.
+        name = name[1:]
     dotted = ".".join(name)
     if dotted in OF_THE_RUN:
         return Meaning(dotted)

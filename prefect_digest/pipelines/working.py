@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from threading import BoundedSemaphore, Lock
 
 from prefect_digest.delivery import gate
+from prefect_digest.errors import MissingSecret
 from prefect_digest.jobs.pipeline import Pipeline
 from prefect_digest.ledger import calls, drafts
 from prefect_digest.ledger.calls import CallEntry
@@ -20,13 +21,17 @@ from prefect_digest.running.calls import Call, is_done, perform, record, recorde
 from prefect_digest.running.outputs import NOT_UNDONE
 from prefect_digest.running.results import explain
 from prefect_digest.running.run import Run
-from prefect_digest.tools.errors import may_pass
+from prefect_digest.tools.errors import ToolError, may_pass
 
 logger = logging.getLogger(__name__)
 
 Limiter = Callable[..., AbstractContextManager[Callable[[], None] | None]]
 
 _QUESTION = "Approve to try it once more, and to go on without it if it fails again. Reject to end the run."
+
+
+class _Abandoned(Exception):
+    """The flow is being stopped."""
 
 
 class Work:
@@ -53,6 +58,8 @@ class Work:
         try:
             entry = self._attempt(step, retry)
         except Exception as error:
+            if self.is_abandoned:  # The job's lock may be gone, and the next run takes the step up.
+                return self.board.entry(step, "skipped", "the run was stopped")
             retries = step.definition.retries if step.retries is None else step.retries
             if retry < retries and may_pass(error) and not (self._stop or self._is_late()):
                 raise
@@ -63,25 +70,40 @@ class Work:
 
     def _attempt(self, step: Step, retry: int) -> CallEntry:
         before = self.earlier.get(step.id)
+        if self.is_abandoned:
+            raise _Abandoned
         if before and before.failure:
             return self._go_on_from(step, before, retry)
-        if self._stop and not self._has_refusal(step):
+        if before and before.status == "completed" and step.definition.risk == "external_effect":
+            return before  # It has happened, whatever has become of the steps before it.
+        if before and self._stop and (draft := self._draft(step.id)) and _is_refused(draft):
+            return self._keep(self.board.entry(step, "rejected", gate.how_settled(draft)))
+        if self._stop:
             return self._not_run(step)
         if held := self.board.hold_back(step):
             return self._keep(held)
         return self._perform(step, retry)
 
     def _perform(self, step: Step, retry: int) -> CallEntry:
-        call = self._calls[step.id] = self.board.call(step)
-        before = self.earlier.get(step.id)
-        if before and is_done(before, call):
-            return before
-        with self._turn(step) as pace:
-            if self.is_abandoned:
-                return self.board.entry(step, "skipped", "the run was stopped")
-            if self._stop and not self._has_refusal(step):
-                return self._not_run(step)
-            return perform(self.run, call, pace, retry)
+        entry = self.earlier.get(step.id)
+        try:
+            call = self._calls[step.id] = self.board.call(step)
+        except MissingSecret:
+            if entry and entry.status == "completed":  # An approver's shell need not have every secret.
+                return entry
+            raise
+        if not (entry and is_done(entry, call)):
+            with self._turn(step) as pace:
+                if self.is_abandoned:
+                    raise _Abandoned
+                entry = self._not_run(step) if self._stop else perform(self.run, call, pace, retry)
+        # `perform` checks neither a write that had nothing to change, nor one that a kill came just after.
+        if call.tool.is_gated and call.check and entry.status == "completed" and entry.output:
+            try:
+                call.check(entry.output)
+            except ToolError as error:
+                raise ToolError(str(error)) from None
+        return entry
 
     @contextmanager
     def _turn(self, step: Step) -> Iterator[Callable[[], None] | None]:
@@ -90,9 +112,6 @@ class Work:
                 held.enter_context(self._writing)
             held.enter_context(self._slots)
             yield held.enter_context(self._limited(self.run.job, step.system, self.run.working_since))
-
-    def _has_refusal(self, step: Step) -> bool:
-        return step.id in self.earlier and _is_refused(self._draft(step.id))
 
     def _draft(self, key: str) -> Draft | None:
         return next((draft for draft in reversed(self.run.drafts) if draft.key == key), None)

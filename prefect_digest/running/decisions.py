@@ -13,6 +13,8 @@ def decide(ledger: Ledger, draft: Draft, decision: Decision, job: Job | None = N
     if decision.choice != "approve":
         return gate.decline(ledger, draft, decision)
     job = job or find_job(ledger, draft.job)
+    if draft.key:
+        job.require_secrets(draft.key)
     return gate.approve(ledger, job, with_file(ledger, job, draft), decision)
 
 

@@ -135,3 +135,17 @@ def test_a_preview_shows_what_would_change_and_does_none_of_it(plant, home):
     )
     assert not (plant.ran or plant.messages() or (plant.folder / "n.csv").exists())
     assert not list(home.glob("outputs/*"))
+
+
+def test_approval_needs_the_secrets_of_only_the_steps_that_remain(plant, run, cli, monkeypatch):
+    for name in ("READ_KEY", "WRITE_KEY"):
+        monkeypatch.setenv(name, f"{name.lower()}-value")
+    held = run(plant.job(card("a", value="${READ_KEY}"), card("b", "change", "a", value="${WRITE_KEY}")))
+    monkeypatch.delenv("READ_KEY")
+    monkeypatch.delenv("WRITE_KEY")
+
+    refused = decide(cli, "approve", held)
+    assert refused["status"] == "awaiting_approval" and "WRITE_KEY" in refused["failures"][0]["error"]
+    monkeypatch.setenv("WRITE_KEY", "write_key-value")
+
+    assert (decide(cli, "approve", held)["status"], plant.ran) == ("delivered", ["a", "b"])

@@ -154,7 +154,7 @@ def test_an_own_flow_stops_at_a_rejected_call_and_compares_with_its_last_deliver
         assert counting(10).status == "delivered"
         assert counting(20, write=True).status == "awaiting_approval"
         assert (box.reject().status, plant.changed) == ("rejected", [])
-        assert "| users | 30 | 10 |" in Path(counting(30).report.path).read_text()
+        assert "| n_before | 10 |" in Path(counting(30).report.path).read_text()
         with pytest.raises(JobError, match="did you mean 'compare'"):
             counting(1, tool="compar")
 

@@ -178,3 +178,12 @@ def test_a_briefs_stories_join_the_report_and_are_told_only_once_delivered(plant
     [sent] = plant.messages()
     assert slugs_in(sent) == {"bridge", "chess"} and "a gave 1" in sent
     assert not run(job)["stories"]
+
+
+def test_an_alert_clears_when_the_step_that_it_names_has_no_cause_to_run(plant, run):
+    steps = card("down"), card("details", "emit", "down", when="value > 0")
+    job = plant.sending(*steps, send_when="steps.details.value > 0")
+    run(job)
+    plant.values["down"] = 0
+
+    assert (run(job)["status"], len(plant.messages())) == ("delivered", 2)

@@ -108,6 +108,7 @@ def test_a_value_never_leads_out_of_its_folder(value):
         ("${{ x }}", "{TOKEN}", "${TOKEN}"),
         ("{{ x }}{TOKEN}", "$", "${TOKEN}"),
         ("{{ x }}", "{{ y }}", "{{ y }}"),
+        ("{{ '{{' }} a }}", "{{", "{{ a }}"),
         ("{{ x }}", 7, 7),
         ("{{ x }}", None, None),
         ("{{ x }}", NOW, "2027-03-01T23:30:00Z"),
