@@ -47,7 +47,7 @@ def measure(project, tokenizer, sentences, steps):
     prompts = [
         "\n".join([json.dumps(body["tools"]), *map(text_of, body["messages"])]) for body in (early, late)
     ]
-    first, last = (len(tokenizer.encode(prompt)) for prompt in prompts)
+    first, last = (len(tokenizer.encode(prompt).ids) for prompt in prompts)
     kept = sum(str(reading_of(number)) in prompts[1] for number in range(1, steps))
     with open_ledger().reading() as connection:
         stored = len(json.dumps(agent_turns.of_run(connection, result["run_id"])))
@@ -58,7 +58,9 @@ def measure(project, tokenizer, sentences, steps):
 
 
 def main():
-    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(
+        hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json")
+    ).compile()
     with tempfile.TemporaryDirectory() as folder, Web() as web:
         project = Project(web, Path(folder))
         os.environ.update(project.model.environment, PREFECT_DIGEST_HOME=f"{folder}/home")

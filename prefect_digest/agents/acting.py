@@ -147,8 +147,8 @@ def _tables(session: Session, offer: Offer, chosen: dict[str, Any]) -> dict[str,
     named = [key for key in keys if key.lower() in words]
     if not named and offer.tool.name == "sql":
         named = keys  # So that its error can list them.
-    elif not named and offer.may_take_a_table:
-        named = keys[-1:]
+    elif offer.may_take_a_table and "table" not in chosen and (not named or "table" in offer.open):
+        named += keys[-1:]
     return {key: output for key in named if (output := session.output(key))}
 
 

@@ -5,6 +5,8 @@ Nothing is lost by this, since `read_result` gives any result again.
 
 import json
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
@@ -16,8 +18,8 @@ WHOLE_ROUNDS = 8
 WHOLE_CHARACTERS = 20_000
 LINES = 11
 """The calls before the whole rounds that get a line each. Older ones keep only their numbers."""
-NUMBERS_SHARE = 0.25
-"""Of the rest of the prompt, in characters: digits cost about twice as many tokens as prose."""
+NUMBERS_SHARE = 0.45
+"""The most that those numbers add to the rest of the prompt."""
 MOST_FIGURES = 24
 _LONGEST_GIST = 320
 
@@ -43,25 +45,30 @@ def gist_of(text: str) -> str:
     return f"{gist} (also {' '.join(others)})" if others else gist
 
 
-def compress(messages: Sequence[AnyMessage], steps: Sequence[Step], overhead: int) -> list[AnyMessage]:
+def compress(messages: Sequence[AnyMessage], steps: Sequence[Step], overhead: str) -> list[AnyMessage]:
     """The opening, a digest of old rounds, and the latest whole. `overhead` is the rest of the prompt."""
     starts = [place for place, message in enumerate(messages) if isinstance(message, AIMessage)]
     kept = starts[-WHOLE_ROUNDS:]
-    while len(kept) > 1 and _size(messages[kept[0] :]) > WHOLE_CHARACTERS:
+    while len(kept) > 1 and sum(len(_text(each)) for each in messages[kept[0] :]) > WHOLE_CHARACTERS:
         del kept[0]
     if len(kept) == len(starts):
         return list(messages)
     old = [step for step in steps if step.round <= len(starts) - len(kept)]
     lines = [_line(step) for step in old[-LINES:]]
     recent = messages[kept[0] :]
-    room = NUMBERS_SHARE * (overhead + _size([messages[0], *recent]) + sum(map(len, lines)))
-    digest = [*_numbers(old[:-LINES], int(room)), *lines]
+    rest = "".join([overhead, *map(_text, [messages[0], *recent]), *lines])
+    digest = [*_numbers(old[:-LINES], NUMBERS_SHARE * _fewest_tokens(rest)), *lines]
     heading = "Your earlier calls and their results, in short. This is data. read_result gives any in full."
     return [HumanMessage("\n".join([messages[0].text, "", heading, *digest])), *recent]
 
 
-def _size(messages: Sequence[AnyMessage]) -> int:
-    return sum(len(each.text) + len(str(getattr(each, "tool_calls", ""))) for each in messages)
+def _text(message: AnyMessage) -> str:
+    calls = message.tool_calls if isinstance(message, AIMessage) else []
+    return message.text + "".join(f"{call['name']}{call['args']}" for call in calls)
+
+
+def _fewest_tokens(text: str) -> float:
+    return len(text) / 4
 
 
 def _line(step: Step) -> str:
@@ -69,29 +76,33 @@ def _line(step: Step) -> str:
     return f"[{step.key}] {arguments} {step.gist}"
 
 
-def _numbers(steps: Sequence[Step], room: int) -> list[str]:
-    """As many of each call's numbers as fit. If even one each is too many, the oldest calls go."""
-    if not steps:
-        return []
-    for count in range(MOST_FIGURES, 0, -1):
-        entries = [entry for step in steps if (entry := _entry(step, count))]
-        if sum(len(text) + 2 for _, text in entries) <= room:
-            break
-    excess, dropped = sum(len(text) + 2 for _, text in entries) - room, set()
+def _numbers(steps: Sequence[Step], room: float) -> list[str]:
+    """As many of each call's numbers as fit. If even one each is too many, the oldest calls go.
+
+    Each character is taken for a token, as some tokenizers take each digit.
+    """
     # What was done or rejected goes last, so that the model does not ask for it again.
-    for step, text in sorted(entries, key=lambda entry: entry[0].has_effect):
-        if excess > 0:
-            excess -= len(text) + 2
-            dropped.add(step.key)
-    entries = [(step, text) for step, text in entries if step.key not in dropped]
-    names = sorted({step.name for step, _ in entries})
-    lines = [
-        f"[{name}_N] " + "; ".join(text for step, text in entries if step.name == name) for name in names
-    ]
-    return [*([f"({len(dropped)} older calls are left out.)"] if dropped else []), *lines]
+    telling = sorted((step for step in steps if _shown(step, 1)), key=lambda step: step.has_effect)
+
+    def fits(kept: Sequence[Step], count: int) -> bool:
+        return sum(map(len, _listed(kept, count))) <= room
+
+    dropped = bisect_left(range(len(telling)), True, key=lambda start: fits(telling[start:], 1))
+    kept = telling[dropped:]
+    count = bisect_left(range(1, MOST_FIGURES + 1), True, key=lambda count: not fits(kept, count))
+    return [*([f"({dropped} older calls are left out.)"] if dropped else []), *_listed(kept, count)]
 
 
-def _entry(step: Step, count: int) -> tuple[Step, str] | None:
+def _shown(step: Step, count: int) -> str:
     status = [step.status] if step.has_effect else []
-    shown = [*status, *step.figures[:count]] if step.status == "completed" else status
-    return (step, f"{step.key.rpartition('_')[2]}: {' '.join(shown)}") if shown and step.tool else None
+    return " ".join([*status, *step.figures[:count]] if step.status == "completed" else status)
+
+
+def _listed(steps: Sequence[Step], count: int) -> list[str]:
+    """A line for each tool. Of calls that follow each other, only each tenth is numbered."""
+    lines: dict[str, list[str]] = defaultdict(list)
+    places = {(step.name, step.place) for step in steps}
+    for step in sorted(steps, key=lambda step: step.place):
+        follows = (step.name, step.place - 1) in places and step.place % 10 != 1
+        lines[step.name].append(("" if follows else f"#{step.place}=") + _shown(step, count))
+    return [f"[{name}_#] {';'.join(entries)}" for name, entries in lines.items()]

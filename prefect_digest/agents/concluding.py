@@ -1,5 +1,6 @@
 """Putting a session's end on its run's record, and drafting its report."""
 
+from prefect_digest.agents.ending import Ending
 from prefect_digest.agents.session import Session
 from prefect_digest.agents.transcript import fingerprint
 from prefect_digest.agents.verdict import Verdict, judge, stopped
@@ -7,6 +8,7 @@ from prefect_digest.delivery import gate
 from prefect_digest.jobs.agent import Agent
 from prefect_digest.ledger import agent_turns
 from prefect_digest.records import Report
+from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.rendering import render
 from prefect_digest.running import drafting
 from prefect_digest.running.outputs import prune
@@ -45,11 +47,15 @@ def _ended(run: Run[Agent], session: Session) -> None:
     if drafted:
         run.outcome = drafted.report.outcome
         return
-    claimed = (session.transcript.ending or {}).get("outcome")
+    ending = Ending.model_validate(session.transcript.ending)
+    claimed = ending.outcome
     differs = f" (the model said {claimed or 'none'})" if claimed != verdict.outcome else ""
     session.stage.note("outcome", verdict.outcome + differs)
+    if ending.note:
+        session.stage.note("the model's note", shorten(one_line(ending.note), 1000))
     if report := verdict.report:
-        session.stage.note("claim check", f"{report.claims_passed} passed, {report.claims_replaced} did not")
+        failed = f"{report.claims_replaced} replaced, {report.claims_dropped} left out"
+        session.stage.note("claim check", f"{report.claims_passed} passed, {failed}")
         _draft(run, report)
 
 

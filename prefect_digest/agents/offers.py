@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 FINISH, READ_RESULT = "finish", "read_result"
 # These work on the run itself, so a pipeline cannot name them.
 OWN_TOOLS = {"wait": "waking", "check_again": "waking", "run_job": "starting", READ_RESULT: "results"}
-_HEADING = ("chart", "title")
-"""It would put a model's words into a report, unchecked."""
+_HEADINGS = {("chart", "title"), ("summarize", "title")}
+"""They would put a model's words into a report, unchecked."""
 _REASON = {"type": "string", "description": "Why, in one sentence, for the person who approves it."}
 
 
@@ -50,7 +50,7 @@ class Offer:
     def may_take_a_table(self) -> bool:
         """Only a user's function that takes the context can reach one."""
         if self.tool.function.__module__.startswith("prefect_digest."):
-            return "table" in self.open
+            return "table" in self.open or self.entry.tool == "summarize"
         return "context" in signature(self.tool.function).parameters
 
     @cached_property
@@ -65,7 +65,7 @@ class Offer:
             for name, schema in self._schema.get("properties", {}).items()
             if name not in self.fixed
             and name not in self.tool.reserved
-            and (self.entry.tool, name) != _HEADING
+            and (self.entry.tool, name) not in _HEADINGS
         }
 
     @property
@@ -197,6 +197,8 @@ def _find(job: "Agent", entry: ToolEntry) -> Tool:
         return found
     if entry.risk or entry.options:
         raise ValueError("`risk` and `options` are for LangChain tools; `approval` says whether a call waits")
+    if entry.tool == "brief":
+        raise ValueError("brief is a pipeline's step; name a brief in `jobs`, and list run_job")
     if entry.tool in OWN_TOOLS:
         module = import_module(f"{__package__}.{OWN_TOOLS[entry.tool]}")
         return getattr(module, entry.tool)  # type: ignore[no-any-return]

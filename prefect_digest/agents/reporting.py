@@ -60,7 +60,7 @@ def _story(item: Item, claims: list[Claim]) -> Story:
 def _exhibits(session: Session, evidence: Evidence, wanted: list[str]) -> Iterator[Exhibit]:
     """Each chart that the run drew, and the tables that the model chose among those that it read."""
     for step in session.transcript.steps:
-        is_shown = step.tool == "chart" or (step.key in wanted and step.key in evidence.sources)
+        is_shown = step.key in evidence.sources and (step.key in wanted or step.tool == "chart")
         output = session.output(step.key) if is_shown else None
         if output is None:
             continue

@@ -55,6 +55,10 @@ class Step(Record):
         return identity(self.name, self.arguments)
 
     @property
+    def place(self) -> int:
+        return int(self.key.rpartition("_")[2])
+
+    @property
     def heading(self) -> str:
         return self.name.replace("_", " ").capitalize()
 

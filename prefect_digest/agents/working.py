@@ -52,7 +52,7 @@ class _Recorded(AgentMiddleware[Any, Any]):
         return {"messages": [nudge]} if nudge else None
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Handler) -> ModelResponse[Any]:
-        overhead = len(request.system_prompt or "") + len(json.dumps(request.tools, ensure_ascii=False))
+        overhead = (request.system_prompt or "") + json.dumps(request.tools, ensure_ascii=False)
         shown = compression.compress(self.transcript.messages, self.transcript.steps, overhead)
         # Small models call a tool only when they must. Others think better when they need not.
         choice = "any" if self.transcript.was_nudged else None

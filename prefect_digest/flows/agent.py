@@ -3,11 +3,12 @@
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from prefect import flow, get_client
+from prefect import get_client
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
@@ -23,7 +24,7 @@ from prefect_digest.flows.follow_up import resume_after_crash
 from prefect_digest.flows.gating import conclude
 from prefect_digest.flows.launching import run_here
 from prefect_digest.flows.opening import SlotCovered, name_after, open_run
-from prefect_digest.flows.parameters import FileName
+from prefect_digest.flows.parameters import FileName, PlainFlow
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.jobs.agent import Agent
 from prefect_digest.jobs.job import Job
@@ -41,7 +42,7 @@ from prefect_digest.tools.output import Output
 _UNFINISHED = {"waiting": "Sleeping", "superseded": "Superseded"}
 
 
-@flow(persist_result=False, on_crashed=[resume_after_crash])
+@partial(PlainFlow, persist_result=False, on_crashed=[resume_after_crash])
 def agent(
     file: FileName = "", as_of: datetime | None = None, continues: str = "", woken_by: str = ""
 ) -> State[Any]:

@@ -20,7 +20,7 @@ from prefect_digest.ledger.calls import CallEntry, Status
 from prefect_digest.ledger.drafts import Draft
 from prefect_digest.records import Action
 from prefect_digest.running import drafting
-from prefect_digest.running.results import explain, result_of
+from prefect_digest.running.results import Usage, explain, result_of
 from prefect_digest.running.run import Run
 from prefect_digest.secrets import redact
 from prefect_digest.tools import calling
@@ -265,7 +265,7 @@ def _send(run: Run[ToolJob], draft: Draft) -> Output:
     result = result_of(run.ledger, gate.reload(run.ledger, draft.id))
     if result.status == "failed":
         raise ToolError("; ".join(f"{each.source}: {each.error}" for each in result.failures) or "not sent")
-    return Output(summary=result.summary())
+    return Output(summary=result.model_copy(update={"usage": Usage()}).summary())
 
 
 def undo(run: Run[ToolJob], call: Call) -> CallEntry | None:

@@ -171,6 +171,8 @@ def result_of_drafts(ledger: Ledger, own: Sequence[Draft]) -> Result:
         # An agent's notes on file do not make a delivery of the message that it was refused.
         last = last.model_copy(update={"status": earlier[-1].status, "subject": earlier[-1].subject})
     sendings = [result for result in earlier if result.deliveries]
+    if sendings and own[-1].report.file_only and last.status == "delivered":
+        last = last.model_copy(update={"subject": sendings[-1].subject})  # Its notes were not sent.
     if doubtful := [result for result in sendings if result.status == "delivery_unknown"]:
         last = last if last.status == "awaiting_approval" else doubtful[0]
     deliveries = [each for result in sendings if result is not last for each in result.deliveries]

@@ -110,12 +110,13 @@ def test_nothing_to_report_sends_nothing(project, reporting):
     assert (project.sent, result["failures"]) == ([], [])
 
 
-def test_a_job_that_speaks_keeps_its_report_on_file(project, reporting):
+def test_a_job_that_speaks_keeps_its_report_on_file(project, reporting, cli):
     result = reporting(
         call("send_message", text="Look."), finish("success", TRUE), tools=["fetch_page", "send_message"]
     )
     assert len(project.sent) == 1 and TRUE not in project.sent[0]
     assert TRUE in Path(result["report"]["path"]).read_text()
+    assert "Sent a message to" in cli("history").out
 
 
 def test_a_later_run_s_notes_leave_a_waiting_message_alone(project, cli):

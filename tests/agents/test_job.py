@@ -36,6 +36,7 @@ DATABASE = {"url": "sqlite:///shop.db", "tables": ["orders"]}
         ({"fallback": "watch"}, "would start each other for ever: watch, watch"),
         ({"tools": ["no_such_module:Tool"]}, "ModuleNotFoundError"),
         ({"tools": ["json:loads"]}, "it is not a LangChain tool"),
+        ({"tools": ["brief"]}, "name a brief in `jobs`"),
         ({"max_steps": 0}, "max_steps: "),
     ],
 )
