@@ -235,7 +235,9 @@ class _Checker:
     def _columns(self, prefix: str) -> str:
         return ", ".join(f"{prefix}{place} AS {quoted(name)}" for name, place in self.places.items())
 
-    def good(self) -> store.Relation:
+    def good(self, *, are_all: bool) -> store.Relation:
+        if are_all:
+            return self.connection.sql(f"SELECT {self._columns('v')} FROM typed")
         return self.connection.sql(
             f"SELECT {self._columns('v')} FROM typed ANTI JOIN bad USING (line) ORDER BY typed.line"
         )
@@ -263,7 +265,7 @@ def validate(context: Context, arguments: Validate) -> Output:
             checker = _Checker(connection, context, table, arguments)
             reasons = checker.find_bad_rows()
             aside = store.save(context, checker.bad()) if reasons else None
-            kept = store.save(context, checker.good())
+            kept = store.save(context, checker.good(are_all=not reasons))
     dropped = aside.rows if aside else 0
     share = dropped / (table.rows or 1)
     why = listed((f"{reason} ({count:,})" for reason, count in reasons.items()), 5)
