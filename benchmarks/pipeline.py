@@ -10,6 +10,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from benchmarks.measuring import EMPTY_FLOW, cost_of, show
 from tests.support import sales
@@ -20,7 +21,7 @@ REPEATS = 5
 
 
 def write_job(folder, name, steps, web):
-    job = {"name": name, "steps": steps, "approval": "never"}
+    job = {"name": f"{name}-{uuid4().hex[:6]}", "steps": steps, "approval": "never"}
     path = folder / f"{name}.yaml"
     path.write_text(json.dumps(job | {"deliver": [{"type": "webhook", "url": web.add("/hook", "ok")}]}))
     return path

@@ -28,7 +28,7 @@ steps:
       url: ${SAMPLE_SHOP_API}/refunds
       params: {since: "{{ today - duration('14d') }}", until: "{{ yesterday }}"}
       records: refunds
-    timeout: 30s
+    timeout: 2m
     on_failure: use_last_good
 
   - id: checked

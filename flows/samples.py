@@ -18,7 +18,7 @@ from urllib.parse import parse_qsl, urlsplit
 from prefect_digest import Context, tool
 
 REGIONS = {"North": 60, "South": 45, "East": 30, "West": 20}
-PAGE = 10
+PAGE = 40
 
 # They touch nothing but their own folder, so they count as reads, and a preview has data too.
 sample = tool(risk="read", stops_itself=True)

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from collections import Counter
+from uuid import uuid4
 
 from tests.support.pipelines import card
 from tests.support.prefect_server import start, wait_for
@@ -137,7 +138,7 @@ def killed_at_step_37(folder, web):
         card(f"s{n}", "fetch_json", *[f"s{n - 1}"][: n - 1], url=url, params={"n": n}) for n in range(1, 41)
     ]
     job = folder / "chain.yaml"
-    job.write_text(json.dumps({"name": "chain", "steps": chain}))
+    job.write_text(json.dumps({"name": f"chain-{uuid4().hex[:6]}", "steps": chain}))
     process = start("run", job)
     assert reached.wait(240)
     process.kill()
