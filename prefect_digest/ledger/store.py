@@ -26,7 +26,7 @@ _LOCK_SETTINGS = {
     "lock_timeout": "0",
     "statement_timeout": "0",
 }
-_HOLDERS = text("select pid from pg_locks where locktype = 'advisory' and granted")
+_HOLDERS = text("select pid, objid from pg_locks where locktype = 'advisory' and granted")
 
 
 class Ledger:
@@ -36,8 +36,8 @@ class Ledger:
         self.engine = engine
         self.folder = folder
         """Where this machine keeps the files that go with the ledger."""
-        self._holders: list[int] = []
-        """The PostgreSQL backend of each lock that this process holds."""
+        self._holders: list[tuple[int, int]] = []
+        """Each lock that this process holds, as PostgreSQL lists it: its backend, and its key's low half."""
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -57,7 +57,7 @@ class Ledger:
     def _check_locks(self, connection: Connection) -> None:
         """A restart of PostgreSQL frees every lock. Another run may have ours, so we must write no more."""
         if ours := set(self._holders):
-            lost = ours - set(connection.scalars(_HOLDERS))
+            lost = ours - {(row.pid, row.objid) for row in connection.execute(_HOLDERS)}
             # Another thread may have released one meanwhile.
             if lost.intersection(self._holders):
                 raise LedgerUnavailable(
@@ -117,11 +117,11 @@ class Ledger:
             if not held:
                 yield False
                 return
-            self._holders.append(backend)
+            self._holders.append(holder := (backend, key % 2**32))
             try:
                 yield True
             finally:
-                self._holders.remove(backend)
+                self._holders.remove(holder)
                 with suppress(DBAPIError):  # A lock that was lost needs no freeing.
                     connection.rollback()
 

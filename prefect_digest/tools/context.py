@@ -1,5 +1,6 @@
 """What a tool is given besides its arguments."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -86,11 +87,14 @@ class Context:
 
     def path(self, file: str) -> Path:
         """Where a step's file is on this machine. One that another machine made is fetched."""
-        if storage_block() and not (self.root / file).exists():
-            from prefect_digest.storage import fetch
+        if storage_block():
+            try:
+                os.utime(self.root / file)  # A copy that is not used is dropped.
+            except FileNotFoundError:
+                from prefect_digest.storage import fetch
 
-            if (fetched := fetch(self.ledger, file)).exists():
-                return fetched
+                if (fetched := fetch(self.ledger, file)).exists():
+                    return fetched
         return self.root / file
 
     def keep_files(self) -> None:
