@@ -74,12 +74,13 @@ class _Undo:
 
     def _revert(self, before: str, after: str, key: list[str], names: list[str]) -> None:
         target = self.target
-        ours = target.keep(
-            f"SELECT s.* FROM {before} s JOIN {target.sql} t ON {target.matching(key, 't', 's')}"
-            f" JOIN {after} a ON {target.matching(key, 'a', 's')}"
-            f" WHERE NOT {target.differing(names, 'a', 't')}",
+        # In two steps: PostgreSQL expects few rows to be intact, and would join them to the rest one by one.
+        intact = target.keep(
+            f"SELECT {target.selected(key)} FROM {after} s JOIN {target.sql} t"
+            f" ON {target.matching(key, 't', 's')} WHERE NOT {target.differing(names, 's', 't')}",
             key,
         )
+        ours = target.keep(f"SELECT t.* FROM {before} t WHERE {target.among(intact, key)}", key)
         self.restored += target.update_from(ours, key, names)
         self._note_kept(key, self._unlike(before, key, names))
 
