@@ -108,7 +108,13 @@ def start_temporary_server() -> None:
     )
     # Two that start at once would both migrate Prefect's database.
     with FileLock(home() / "server-start.lock"):
-        get_client(sync_client=True)
+        try:
+            get_client(sync_client=True)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise DigestError(
+                f"a temporary Prefect server did not start ({cause}); try `prefect-digest up`"
+            ) from None
 
 
 @contextmanager
