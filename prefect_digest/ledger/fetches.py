@@ -1,7 +1,7 @@
 """Where each job stands in each of its sources, and the cache that all jobs share."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -9,6 +9,7 @@ from sqlalchemy import Column, Connection, Integer, Table, Text, delete, func, s
 
 from prefect_digest.ledger.schema import UtcTime, metadata
 from prefect_digest.ledger.store import upsert
+from prefect_digest.ledger.stories import rows_among
 
 CACHE_BYTES = 200 * 2**20
 CACHE_AGE = timedelta(days=90)
@@ -50,10 +51,19 @@ def load_cached(connection: Connection, key: str) -> Any:
     return value and json.loads(value)
 
 
-def save_cached(connection: Connection, key: str, value: Any) -> None:
-    written = json.dumps(value, ensure_ascii=False)
-    row = {"key": key, "stored": datetime.now(UTC), "size": len(written.encode()), "value": written}
-    upsert(connection, fetch_cache, [row])
+def load_all_cached(connection: Connection, keys: Iterable[str]) -> dict[str, Any]:
+    rows = rows_among(connection, select(fetch_cache.c.key, fetch_cache.c.value), fetch_cache.c.key, keys)
+    return {row.key: json.loads(row.value) for row in rows}
+
+
+def save_cached(connection: Connection, values: Mapping[str, Any]) -> None:
+    rows = []
+    for key, value in values.items():
+        written = json.dumps(value, ensure_ascii=False)
+        rows.append(
+            {"key": key, "stored": datetime.now(UTC), "size": len(written.encode()), "value": written}
+        )
+    upsert(connection, fetch_cache, rows)
 
 
 def prune_cache(connection: Connection) -> None:

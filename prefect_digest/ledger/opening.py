@@ -4,8 +4,9 @@ import os
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from prefect_digest.errors import DigestError, MissingExtra
@@ -113,14 +114,32 @@ def _version(ledger: Ledger) -> str | None:
 
 def _migrate(ledger: Ledger) -> None:
     """In one transaction, so that a kill leaves the ledger as it was."""
-    from alembic import command
-    from alembic.config import Config
-
     with ledger.lock("schema"):
         if ledger.engine.dialect.name == "sqlite":
             with ledger.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with ledger.writing() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            if inspect(connection).has_table(VERSION_TABLE):
+                upgrade(connection)
+            else:
+                _create(connection)
+
+
+def upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _create(connection: Connection) -> None:
+    """What `upgrade` makes of an empty database, several times sooner."""
+    from prefect_digest.ledger.identity import identity
+    from prefect_digest.ledger.tables import all_tables
+
+    all_tables().create_all(connection, checkfirst=False)
+    connection.execute(identity.insert().values(id=uuid4().hex[:12], storage=""))
+    connection.execute(text(f"create table {VERSION_TABLE} (version_num varchar(32) not null primary key)"))
+    connection.execute(text(f"insert into {VERSION_TABLE} values (:last)"), {"last": _versions()[-1]})

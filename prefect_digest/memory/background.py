@@ -22,9 +22,10 @@ def code(term: str) -> int:
 @cache
 def _frequencies() -> tuple[NDArray[np.uint32], NDArray[np.float32]]:
     by_share = fitted("background")["shares"]
-    pairs = sorted((code, float(share)) for share, codes in by_share.items() for code in codes)
-    codes, shares = zip(*pairs, strict=True)
-    return np.array(codes, dtype=np.uint32), np.array(shares, dtype=np.float32)
+    codes = np.concatenate([np.array(each, dtype=np.uint32) for each in by_share.values()])
+    shares = np.repeat(list(map(float, by_share)), list(map(len, by_share.values())))
+    order = np.lexsort((shares, codes))
+    return codes[order], shares[order].astype(np.float32)
 
 
 def shares(codes: NDArray[np.uint32]) -> NDArray[np.float32]:

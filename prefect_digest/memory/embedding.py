@@ -54,6 +54,11 @@ class Embedder:
     def _encode(self) -> runtimes.Encode:
         return runtimes.load(self.model)
 
+    def get_ready(self) -> None:
+        """Load the model if it is at hand. A download is left to the work that needs it."""
+        if runtimes.is_at_hand(self.model):
+            self.embed(["Ready.", "就绪。"])
+
     @cached_property
     def _probes(self) -> Vectors:
         return unit(self._encode(list(_PROBES)))

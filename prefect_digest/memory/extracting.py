@@ -4,9 +4,11 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cache, partial
 
 import numpy as np
 
+from prefect_digest import chores
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.memories import pool
 from prefect_digest.ledger.stories import batches, entries_of
@@ -19,6 +21,7 @@ from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.memory.shelf import Article, Sighting
 from prefect_digest.memory.taste import tastes
+from prefect_digest.memory.vectors import embed_once
 from prefect_digest.records import Item, Story
 
 logger = logging.getLogger(__name__)
@@ -83,10 +86,8 @@ class _Run:
         for number, batch in enumerate(batches(lacking, _BATCH)):
             if len(lacking) > _BATCH:
                 logger.info("Comparing articles: %d of %d", number * _BATCH, len(lacking))
-            ids, vectors = (
-                list(map(article_id, batch)),
-                self.embedder.embed(list(map(profiles.gist_of, batch))),
-            )
+            ids = list(map(article_id, batch))
+            vectors = embed_once(self.ledger, self.embedder, list(map(profiles.gist_of, batch)))
             self.vectors.update(zip(ids, vectors, strict=True))
             if self.job.topic:
                 chances = relevance.relevance(self.job.topic, batch, vectors, self.embedder)
@@ -95,20 +96,16 @@ class _Run:
     def on_topic(
         self, items: list[Item], sightings: list[Sighting | None]
     ) -> list[tuple[Article, Sighting | None]]:
-        self._appraise(items)
+        profile_of = cache(profiles.profile_of)
+        with chores.offered(partial(profile_of, item) for item in items):
+            self._appraise(items)
         kept = []
         for item, sighting in zip(items, sightings, strict=True):
             chance = self.relevances.get(article_id(item), 1.0)
             # A correction is owed to readers, and a watched page or a query was asked for by name.
             if chance >= relevance.ON_TOPIC or sighting or item.standalone:
-                kept.append(
-                    (
-                        Article(
-                            self.vectors[article_id(item)], profiles.profile_of(item), item, item.published
-                        ),
-                        sighting,
-                    )
-                )
+                article = Article(self.vectors[article_id(item)], profile_of(item), item, item.published)
+                kept.append((article, sighting))
             else:
                 self._leave_out(item, "off_topic", f'not about "{self.job.topic}" (relevance {chance:.2f})')
         return kept

@@ -1,7 +1,6 @@
 """The hashes by which items and memories are known again."""
 
 import hashlib
-import re
 
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.records import Item
@@ -39,7 +38,7 @@ def body_hash(item: Item) -> int:
     if len(body.encode(errors="replace")) < _SHORTEST_DISTINCT_BODY:
         # "Weekly notes" is another article when it has another date.
         body = f"{item.title} {body} {item.published.date() if item.published else item.url}"
-    return _number(re.sub(r"\s+", "", body.casefold()))
+    return _number("".join(body.casefold().split()))
 
 
 def rules_hash(job: MemorySettings) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prefect_digest import chores
 from prefect_digest.errors import DigestError, MissingExtra
 
 logger = logging.getLogger(__name__)
@@ -121,7 +122,13 @@ class OnnxModel:
 
         # One text a call: quantisation scales a batch as a whole, so a vector would depend on its company.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-            return np.array(list(threads.map(embed, [self._tokenizer.encode(text).ids for text in texts])))
+            vectors = [threads.submit(embed, self._tokenizer.encode(text).ids) for text in texts]
+            try:
+                if len(vectors) >= chores.MANY:
+                    chores.do_until(vectors[-1])
+                return np.array([vector.result() for vector in vectors])
+            finally:
+                threads.shutdown(cancel_futures=True)
 
     def in_context(self, words: Sequence[str]) -> Vectors:
         """A vector for each of up to a hundred words, read as one sentence."""

@@ -1,19 +1,39 @@
-"""Giving a space's memories their vectors, all from one model."""
+"""Giving articles and a space's memories their vectors, all from one model."""
 
 import logging
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sqlalchemy import bindparam, select
 
-from prefect_digest.ledger import Ledger
+from prefect_digest.ledger import Ledger, fetches
 from prefect_digest.ledger.memories import memories, new_id, pool, spaces
-from prefect_digest.memory.embedding import embedder_for, pack
+from prefect_digest.memory.embedding import Embedder, embedder_for, pack
+from prefect_digest.memory.identity import text_id
+from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.memory.words import gist
 
 logger = logging.getLogger(__name__)
 
 _BATCH = 500
+
+
+def embed_once(ledger: Ledger, embedder: Embedder, texts: Sequence[str]) -> Vectors:
+    """As `embed`, through the cache, so that a preview, the run after it and other jobs share the work."""
+    keys = [f"vector:{text_id(embedder.signature, text)}" for text in texts]
+    with ledger.reading() as connection:
+        known = fetches.load_all_cached(connection, keys)
+    if lacking := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+        vectors = embedder.embed(list(lacking.values())).astype("<f4")
+        made = {key: b64encode(each.tobytes()).decode() for key, each in zip(lacking, vectors, strict=True)}
+        with ledger.writing() as connection:
+            fetches.prune_cache(connection)
+            fetches.save_cached(connection, made)
+        known |= made
+    return np.array([np.frombuffer(b64decode(known[key]), "<f4") for key in keys], dtype=np.float32)
 
 
 def with_vectors(ledger: Ledger, space: Any, model: str) -> Any:

@@ -100,6 +100,12 @@ class Endpoint:
         return model
 
 
+def libraries_of(name: str) -> list[str]:
+    """The slow imports of a call to this model, as far as its name tells."""
+    libraries = ["langchain_core.language_models.chat_models"]
+    return [*libraries, "openai", "langchain_openai"] if name.partition(":")[0] in _COMPATIBLE else libraries
+
+
 def locate(name: str) -> Endpoint:
     """Where the model is and its key. Raises `MissingSecret`."""
     if not name.startswith(BLOCK_PREFIX):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from prefect_digest.records import Claim, Item, Story
@@ -93,14 +94,17 @@ def distinct(claims: Iterable[Claim]) -> list[Claim]:
     return [claim for claim, _ in kept]
 
 
+@lru_cache(maxsize=128)
+def _opening(text: str, depth: int) -> list[tuple[str, frozenset[str]]]:
+    """Its first sentences with their terms. For a model's evidence, a story is read up to three times."""
+    return [(sentence, terms(sentence)) for sentence in islice(prose(text), depth)]
+
+
 def _candidates(
     title: str, items: list[Item], language: str, depth: int = _SENTENCES_READ
 ) -> list[_Candidate]:
-    read = [
-        [(sentence, terms(sentence)) for sentence in islice(prose(item.text or item.summary), depth)]
-        for item in items
-    ]
-    headlines = terms(" ".join([title, *(item.title for item in items)]))
+    read = [_opening(item.text or item.summary, depth) for item in items]
+    in_title, headlines = terms(title), terms(" ".join([title, *(item.title for item in items)]))
     articles_with = Counter(term for article in read for term in set().union(*(own for _, own in article)))
     sentences_with = Counter(term for article in read for _, own in article for term in own)
     candidates = []
@@ -112,7 +116,7 @@ def _candidates(
             recurring = sum(sentences_with[term] > 1 for term in own) / len(own)
             score = (
                 1.2 / (1 + position / 2)
-                + 1.5 * overlap(own, terms(title))
+                + 1.5 * overlap(own, in_title)
                 + 0.5 * overlap(own, headlines)
                 + 0.8 * shared
                 + 0.5 * recurring
@@ -123,7 +127,7 @@ def _candidates(
                 - 0.5 * (not _PARTICULAR.search(sentence))
                 - 0.5 * (sentence[0] in '“"')
                 - 0.4 * (not 70 <= width(sentence) <= 300)
-                - 0.7 * (len(own - terms(title)) < 3)
+                - 0.7 * (len(own - in_title) < 3)
             )
             thing = _THE_THING.match(sentence)
             needs_context = bool(position and thing and not terms(thing[1]) <= headlines)

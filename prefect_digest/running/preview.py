@@ -5,12 +5,13 @@ from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
-from prefect_digest import trace
+from prefect_digest import chores, trace
 from prefect_digest.delivery.confidence import confidence_of
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.ledger import Ledger
 from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Verdict
+from prefect_digest.running.ahead import preparations
 from prefect_digest.running.results import ReportFile, Result, Usage
 from prefect_digest.running.steps import compose
 from prefect_digest.sources import collect
@@ -28,7 +29,7 @@ class Preview:
 def preview(ledger: Ledger, job: Brief, now: datetime, *, explain: bool = False) -> Preview:
     """The report that a run would draft now, with any stories of the draft that already waits."""
     timeline: list[trace.Event] = []
-    with trace.listening(timeline.append):
+    with trace.listening(timeline.append), chores.offered(preparations(job, is_preview=True)):
         found = collect.Found() if job.review else collect.search(job, ledger, now)
         found.check_some_answered()
         unseen = memory.unseen_items(job, ledger, found.items)

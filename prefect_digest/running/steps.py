@@ -2,11 +2,13 @@
 
 import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from sqlalchemy import Connection
 
+from prefect_digest import chores, trace
 from prefect_digest.delivery import gate, recipients
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.ledger import Ledger, drafts, runs
@@ -17,6 +19,7 @@ from prefect_digest.records import Failure, Item, Message, Record, Report, Story
 from prefect_digest.reports.rendering import render
 from prefect_digest.reports.writing import write
 from prefect_digest.running import drafting
+from prefect_digest.running.ahead import preparations
 from prefect_digest.running.run import Run
 from prefect_digest.sources import collect
 from prefect_digest.sources.collect import Found
@@ -29,11 +32,17 @@ class _Articles(Record):
     articles: list[Item]
 
 
+@contextmanager
+def _step_that_waits(run: Run[Brief], name: str) -> Iterator[trace.Event]:
+    with run.step(name) as event, chores.offered(preparations(run.job, is_preview=False)):
+        yield event
+
+
 def search(run: Run[Brief]) -> list[Item]:
     """Ask every source, and return the entries that the job has not seen."""
     if run.job.review:
         return []
-    with run.step("search") as event:
+    with _step_that_waits(run, "search") as event:
         run.found = run.saved("search", Found, run.id) or collect.search(run.job, run.ledger, run.now)
         run.found.check_some_answered()
         unseen = memory.unseen_items(run.job, run.ledger, run.found.items)
@@ -45,7 +54,7 @@ def search(run: Run[Brief]) -> list[Item]:
 
 def read(run: Run[Brief], entries: Sequence[Item]) -> list[Item]:
     """Get each entry's text. What a killed run had read is not fetched again, however long ago that was."""
-    with run.step("read") as event:
+    with _step_that_waits(run, "read") as event:
         wanted = {(entry.key, entry.revision) for entry in entries}
         before = run.saved("read", _Articles, "") or _Articles(asked=[], articles=[])
         articles = [item for item in before.articles if (item.key, item.revision) in wanted]
@@ -59,7 +68,7 @@ def read(run: Run[Brief], entries: Sequence[Item]) -> list[Item]:
 
 def extract(run: Run[Brief], articles: Sequence[Item]) -> Selection:
     """Find what is new. If there is more to say than the waiting draft does, that draft gives way."""
-    with run.step("extract") as event:
+    with _step_that_waits(run, "extract") as event:
         while True:
             selection = _select(run, articles)
             waiting = gate.waiting(run.ledger, run.job.name)

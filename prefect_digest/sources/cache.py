@@ -37,5 +37,4 @@ class Cache:
             if not self._pruned:
                 self._pruned = True
                 fetches.prune_cache(connection)
-            while self._unsaved:
-                fetches.save_cached(connection, *self._unsaved.popleft())
+            fetches.save_cached(connection, dict(self._unsaved.popleft() for _ in range(len(self._unsaved))))

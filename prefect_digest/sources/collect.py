@@ -5,14 +5,16 @@ import json
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from prefect_digest import chores
 from prefect_digest.errors import AllSourcesFailed, DigestError
 from prefect_digest.records import Failure, Item, Record
 from prefect_digest.secrets import redact
-from prefect_digest.sources import links
+from prefect_digest.sources import links, workers
 from prefect_digest.sources.coverage import Cursor, rescoped, sift, window_start
 from prefect_digest.sources.parsing.text import one_line, opening
 from prefect_digest.sources.scrubbing import identified, scrubbed
@@ -82,13 +84,19 @@ def search(job: SourceSettings, ledger: "Ledger", now: datetime) -> Found:
 
 def read(job: SourceSettings, ledger: "Ledger", items: Sequence[Item], now: datetime) -> list[Item]:
     """Give each item its text, and leave out the undated ones whose pages prove too old."""
-    wanted = sum(not item.text for item in items)
-    if not wanted:
-        return list(items)
+    articles = list(items) if all(item.text for item in items) else _complete(job, ledger, items, now)
+    if len(articles) >= chores.MANY:
+        workers.retire_idle()  # What follows needs their memory.
+    return articles
+
+
+def _complete(job: SourceSettings, ledger: "Ledger", items: Sequence[Item], now: datetime) -> list[Item]:
     from prefect_digest.sources.session import open_session
 
+    wanted = sum(not item.text for item in items)
     roster = {listed.label: listed for listed in _roster(job, _cursors(job, ledger))}
     done = 0
+    only_parsing: Future[None] = Future()
 
     async def complete(item: Item, visits: dict[str, "Visit"]) -> Item | None:
         nonlocal done
@@ -97,6 +105,8 @@ def read(job: SourceSettings, ledger: "Ledger", items: Sequence[Item], now: date
         visit = visits[item.source]
         article = await visit.articles.completed(item, visit)
         done += 1
+        if done == 1 and wanted >= chores.MANY:
+            only_parsing.set_result(None)
         if done % _PROGRESS_EVERY == 0 or done == wanted:
             logger.info("Articles read: %d of %d", done, wanted)
         return article
@@ -111,7 +121,7 @@ def read(job: SourceSettings, ledger: "Ledger", items: Sequence[Item], now: date
             }
             return await asyncio.gather(*(complete(item, visits) for item in items))
 
-    return [item for item in run_to_end(complete_all()) if item]
+    return [item for item in run_to_end(complete_all(), only_parsing) if item]
 
 
 def record(connection: "Connection", job_name: str, found: Found) -> None:
@@ -164,11 +174,24 @@ def _roster(job: SourceSettings, cursors: dict[str, str]) -> list[_Listed]:
 def _ask_all(job: SourceSettings, ledger: "Ledger", now: datetime, roster: list[_Listed]) -> list[Found]:
     from prefect_digest.sources.session import open_session
 
+    only_parsing: Future[None] = Future()
+    may_import = {listed.id for listed in roster if not listed.source.only_fetches}
+    items = 0
+
+    async def ask(session: "Session", listed: _Listed) -> Found:
+        nonlocal items
+        found = await _ask_safely(session, listed)
+        may_import.discard(listed.id)
+        items += len(found.items)
+        if items >= chores.MANY and not may_import and not only_parsing.done():
+            only_parsing.set_result(None)
+        return found
+
     async def ask_all() -> list[Found]:
         async with open_session(job, ledger, now) as session:
-            return await asyncio.gather(*(_ask_safely(session, listed) for listed in roster))
+            return await asyncio.gather(*(ask(session, listed) for listed in roster))
 
-    return run_to_end(ask_all())
+    return run_to_end(ask_all(), only_parsing)
 
 
 async def _ask_safely(session: "Session", listed: _Listed) -> Found:

@@ -61,6 +61,8 @@ class Source(Extension):
     """How long after its date an item may first appear, and still be news."""
     follows_links: ClassVar[bool] = True
     """Whether its items' links were written by others, so that the job's domain rules apply."""
+    only_fetches: ClassVar[bool] = False
+    """Whether it imports no library while it is read, so that another thread may import meanwhile."""
 
     name: Text | None = None
     """What reports call it."""

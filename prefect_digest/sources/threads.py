@@ -3,9 +3,11 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import Any, TypeVar
+
+from prefect_digest import chores
 
 T = TypeVar("T")
 
@@ -28,8 +30,11 @@ def started(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def run_to_end(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine on a loop of its own, even if this thread is already running one."""
+def run_to_end(work: Coroutine[Any, Any, T], only_parsing: Future[None] | None = None) -> T:
+    """Run a coroutine on a loop of its own, even if this thread is already running one.
+
+    The work settles `only_parsing` once it has much to parse and nothing to import. Chores are then done.
+    """
 
     def run() -> T:
         with asyncio.Runner() as runner:
@@ -37,7 +42,12 @@ def run_to_end(work: Coroutine[Any, Any, T]) -> T:
             runner.get_loop().set_default_executor(ThreadPoolExecutor(64))
             return runner.run(work)
 
-    return started(run).result()
+    outcome = started(run)
+    if only_parsing:
+        either: list[Future[Any]] = [outcome, only_parsing]
+        wait(either, return_when=FIRST_COMPLETED)
+        chores.do_until(outcome)
+    return outcome.result()
 
 
 async def in_thread(work: Callable[[], T]) -> T:

@@ -78,7 +78,7 @@ def _retire(worker: _Worker) -> None:
 
 
 @atexit.register
-def _retire_all() -> None:
+def retire_idle() -> None:
     for worker in list(_idle):
         _retire(worker)
 

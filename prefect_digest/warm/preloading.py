@@ -49,15 +49,12 @@ def _import_all(package: str) -> None:
 def _load_language_data() -> None:
     from prefect_digest.errors import DigestError
     from prefect_digest.memory.embedding import embedder_for
-    from prefect_digest.memory.runtimes import is_at_hand
     from prefect_digest.memory.settings import DEFAULT_MODEL
 
-    # A download, or a model that does not load, is left to a run, which can report it.
-    if is_at_hand(DEFAULT_MODEL):
-        try:
-            embedder_for(DEFAULT_MODEL).embed(["Ready.", "就绪。"])
-        except DigestError as error:
-            logger.warning("%s", error)
+    try:
+        embedder_for(DEFAULT_MODEL).get_ready()
+    except DigestError as error:  # A run meets this too, and can report it.
+        logger.warning("%s", error)
 
 
 def after_fork(module: str) -> None:

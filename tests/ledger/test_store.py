@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 
 from prefect_digest.errors import DigestError
 from prefect_digest.ledger import open_ledger
-from prefect_digest.ledger.opening import VERSION_TABLE
+from prefect_digest.ledger.opening import VERSION_TABLE, upgrade
 from prefect_digest.ledger.tables import all_tables
 from tests.support.newsroom import slugs_in
 from tests.support.postgres import postgres
@@ -17,9 +17,15 @@ from tests.support.prefect_server import start, wait_for
 
 
 def test_the_migrations_make_exactly_the_tables(either):
-    with either.reading() as connection:
+    # A new ledger is made from the tables themselves, so empty it first.
+    with either.writing() as connection:
+        made_new = connection.exec_driver_sql(f"select * from {VERSION_TABLE}").all()
+        all_tables().drop_all(connection)
+        connection.exec_driver_sql(f"delete from {VERSION_TABLE}")
+        upgrade(connection)
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, all_tables()) == []
+        assert connection.exec_driver_sql(f"select * from {VERSION_TABLE}").all() == made_new
 
 
 def test_a_lock_excludes_other_processes_and_dies_with_its_holder(either):

@@ -285,7 +285,7 @@ def check_the_cache_is_bounded(ledger, monkeypatch):
     monkeypatch.setattr(fetches, "CACHE_BYTES", 250)
     with ledger.writing() as connection:
         for key in "abcd":
-            fetches.save_cached(connection, key, key * 100)
+            fetches.save_cached(connection, {key: key * 100})
         fetches.prune_cache(connection)
         assert [key for key in "abcd" if fetches.load_cached(connection, key)] == ["c", "d"]
 

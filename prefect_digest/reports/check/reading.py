@@ -70,9 +70,18 @@ class Sentence:
     def __init__(self, written: str) -> None:
         self.text = normal(" ".join(written.split()))
         self.lower = self.text.lower()
-        self.quantities: list[Quantity] = quantities(self.text)
-        self.words = list(self._words())
-        self.keys = {word.key for word in self.words}
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        return quantities(self.text)
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return list(self._words())
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return {word.key for word in self.words}
 
     @cached_property
     def telling(self) -> list[Word]:

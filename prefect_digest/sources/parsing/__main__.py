@@ -1,6 +1,7 @@
 """A worker process: it answers pickled calls until its parent goes away."""
 
 import contextlib
+import gc
 import logging
 import os
 import pickle
@@ -14,6 +15,7 @@ from prefect_digest.errors import DigestError
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(50_000)  # Its imports would be scanned again and again.
     logging.disable()
     warnings.simplefilter("ignore")
     answers = os.fdopen(os.dup(1), "wb")

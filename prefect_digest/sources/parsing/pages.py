@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING
 
-from prefect_digest.records import Item
 from prefect_digest.sources.errors import SourceError
 from prefect_digest.sources.parsing import text
 from prefect_digest.sources.parsing.dates import parse_date
@@ -13,6 +12,8 @@ from prefect_digest.sources.parsing.walls import is_wall
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
+
+    from prefect_digest.records import Item
 
 _DATE_NAMES = (
     *("article:published_time", "datepublished", "og:published_time", "citation_publication_date"),
@@ -54,7 +55,9 @@ class Article:
     def date(self, zone: tzinfo) -> datetime | None:
         return parse_date(self.published, zone, self.language)
 
-    def item(self, url: str, zone: tzinfo) -> Item:
+    def item(self, url: str, zone: tzinfo) -> "Item":
+        from prefect_digest.records import Item  # A worker that only parses pages needs no pydantic.
+
         return Item(url=url, title=self.title, published=self.date(zone), text=self.text, outlet=self.outlet)
 
 

@@ -1,6 +1,6 @@
 """A feed, or a site that has one, or a listing page that has none."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from prefect_digest.records import Item
 from prefect_digest.sources import links
@@ -17,6 +17,7 @@ class FeedSource(LocatedSource):
     """RSS, Atom or JSON Feed. Given a site, it finds the feed, or else follows new article links."""
 
     type: Literal["feed"] = "feed"
+    only_fetches: ClassVar[bool] = True
 
     async def items(self, visit: Visit) -> list[Item]:
         if found := visit.state.get("found"):

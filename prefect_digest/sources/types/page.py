@@ -12,6 +12,7 @@ class PageSource(LocatedSource):
 
     type: Literal["page"] = "page"
     follows_links: ClassVar[bool] = False
+    only_fetches: ClassVar[bool] = True
 
     async def items(self, visit: Visit) -> list[Item]:
         visit.any_age = True
