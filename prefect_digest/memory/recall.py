@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 # Reading this many from the ledger is quicker than importing Chroma, and they are the likeliest results.
 _NEWEST = 2000
 _NEAREST = 400
+# Thousands of rows held at once set off a full garbage collection, which outlasts the search.
+_ROWS_HELD = 100
 _MOST_NEAREST = 12_800
 
 
@@ -56,7 +58,8 @@ class _Ranking:
     def __init__(self, now: datetime, half_life: timedelta, least_similarity: float) -> None:
         self._now, self._half_life = now.timestamp(), half_life.total_seconds()
         self.least_similarity = max(least_similarity, 1e-6)
-        self._seen: dict[int, tuple[float, float]] = {}
+        self._keys: dict[int, float] = {}
+        self._similarities: dict[int, float] = {}
 
     def key(self, similarity: float, seconds: float) -> float:
         if similarity < self.least_similarity:
@@ -66,16 +69,13 @@ class _Ranking:
     def add(self, numbers: list[int], similarities: list[float], seconds: list[Any]) -> None:
         for number, similarity, time in zip(numbers, similarities, seconds, strict=True):
             if similarity >= self.least_similarity:
-                self._seen[number] = self.key(similarity, time), similarity
+                self._keys[number], self._similarities[number] = self.key(similarity, time), similarity
 
     def above(self, bound: float) -> dict[int, float]:
         """The similarity of each memory that scores at least `bound`, best first."""
-        sure = sorted(
-            (each for each in self._seen.items() if each[1][0] >= bound),
-            key=lambda each: each[1],
-            reverse=True,
-        )
-        return {number: similarity for number, (_, similarity) in sure}
+        sure = [number for number, key in self._keys.items() if key >= bound]
+        sure.sort(key=self._keys.__getitem__, reverse=True)
+        return {number: self._similarities[number] for number in sure}
 
 
 def recall(
@@ -104,6 +104,17 @@ def recall(
     return found
 
 
+def _read_on(scan: Any, count: int, query: Vectors, ranking: _Ranking) -> float | None:
+    """Rank `count` more rows. Returns the time of the last, or None if there were no more."""
+    for _ in range(0, count, _ROWS_HELD):
+        if not (rows := scan.fetchmany(_ROWS_HELD)):
+            return None
+        numbers, times, vectors = zip(*rows, strict=True)
+        seconds = [time.timestamp() for time in times]
+        ranking.add(list(numbers), np.minimum(unpack(vectors) @ query, 1).tolist(), seconds)
+    return float(seconds[-1])
+
+
 def _bounds(
     connection: Connection, index: Index, space: Any, query: Vectors, ranking: _Ranking
 ) -> Iterator[float]:
@@ -115,13 +126,7 @@ def _bounds(
     with connection.execute(
         by_age.order_by(memories.c.at.desc()).execution_options(stream_results=True)
     ) as scan:
-        while rows := scan.fetchmany(newest):
-            numbers, times, vectors = zip(*rows, strict=True)
-            similarities = np.minimum(unpack(vectors) @ query, 1).tolist()
-            ranking.add(list(numbers), similarities, [time.timestamp() for time in times])
-            if len(rows) < newest:
-                break
-            oldest = times[-1].timestamp()
+        while (oldest := _read_on(scan, newest, query, ranking)) is not None:
             yield ranking.key(closest_unread, oldest)
             if nearest <= _MOST_NEAREST:
                 try:
