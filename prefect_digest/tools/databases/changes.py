@@ -258,7 +258,8 @@ def refuse_gaps(target: Target, rows: str, names: Sequence[str], *, is_new: bool
 def _refuse_repeats(target: Target, source: str, key: Sequence[str], alias: str, place: str) -> None:
     keys = target.listed(key, alias)
     repeated = target.run(
-        f"SELECT count(*), {keys} FROM {source} GROUP BY {keys} HAVING count(*) > 1 LIMIT 1"
+        f"SELECT count(*), {keys} FROM {source} GROUP BY {keys} HAVING count(*) > 1"
+        " ORDER BY 1 DESC LIMIT 1"  # Unordered, PostgreSQL bets on a quick find, and is slow if none.
     )
     found: Any = repeated.first()
     if found:

@@ -221,10 +221,10 @@ class Target:
         return name
 
     def _prepare(self, name: str, key: Sequence[str]) -> None:
-        """For joins on the key."""
-        if key and self.is_sqlite:
+        """So that a join on the key stays linear, whatever plan the database picks."""
+        if key:
             self.run(f"CREATE INDEX {name}_key ON {name} ({self.listed(key)})")
-        elif key:
+        if key and not self.is_sqlite:
             self.run(f"ANALYZE {name} ({self.listed(key)})")
 
     def update_from(self, source: str, key: Sequence[str], names: Sequence[str]) -> int:
