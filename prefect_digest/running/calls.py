@@ -168,6 +168,8 @@ class _Attempt:
 
     def make(self) -> None:
         run, call, tool = self.run, self.call, self.call.tool
+        if self.entry.status == "running":
+            self._may_have_changed_something()
         if (tool.is_gated or call.approval == "always") and not self._is_cleared():
             return
         context = self.context()
@@ -181,8 +183,12 @@ class _Attempt:
                     drafts.settle_action(connection, run.id, call.key, "delivered")
         try:
             output = calling.run(tool, context, call.arguments)
-        except Exception as error:
-            self.becomes("failed", in_doubt=happens_once and isinstance(error, CutOff))
+        except CutOff:
+            self._may_have_changed_something()
+            self.becomes("failed", in_doubt=happens_once)
+            raise
+        except Exception:
+            self.becomes("failed", in_doubt=False)
             raise
         output = call.keep(context, output) if call.keep else output
         if not tool.is_gated:
@@ -201,6 +207,11 @@ class _Attempt:
                 error.may_pass = error.may_pass and not tool.is_gated
                 self.becomes("failed", in_doubt=happens_once)
                 raise
+
+    def _may_have_changed_something(self) -> None:
+        """An attempt that was cut off gave no output, but its undoer is asked all the same."""
+        if self.call.tool.undoer and not self.entry.output:
+            self.entry = self.entry.model_copy(update={"output": Output(summary="cut off")})
 
     def _complete(self, output: Output) -> None:
         output = self.call.finished(output)

@@ -72,6 +72,24 @@ def test_an_approval_does_not_hold_for_a_call_that_was_edited_since(till, run, c
     assert till.charged == [500]
 
 
+def test_a_write_that_is_cut_off_just_after_its_commit_is_undone(plant, run, monkeypatch):
+    from prefect_digest.tools import calling
+
+    def cut_off(tool, context, arguments, real=calling.run):
+        output = real(tool, context, arguments)
+        if tool.name == "upsert":
+            raise CutOff("timed out")
+        return output
+
+    monkeypatch.setattr(calling, "run", cut_off)
+    with closing(sqlite3.connect(plant.folder / "shop.db")) as shop:
+        shop.execute("create table users (id integer primary key)")
+        write = card("write", "upsert", "rows", url="sqlite:///shop.db", target="users", key="id", retries=0)
+        result = run(plant.job(card("rows", "sql", query="select 1 as id"), write, approval="never"))
+        assert "1 row taken back" in result["steps"][1]["summary"]
+        assert (result["status"], shop.execute("select * from users").fetchall()) == ("failed", [])
+
+
 def test_an_expired_action_is_never_done(till, run, cli):
     waiting = run(till.job(card("pay", "charge"), expires="1ms"))
     assert (decide(cli, "approve", waiting)["status"], till.charged) == ("expired", [])

@@ -62,7 +62,9 @@ class Journal:
     @classmethod
     def to_undo(cls, context: Context) -> list["Journal"]:
         """Newest first."""
-        files: Any = (context.undoing and context.undoing.undo) or []
+        files: Any = context.undoing and context.undoing.undo
+        if files is None:  # Its attempt may have been cut off before it could name them.
+            return cls.of_step(context)[::-1]
         journals = [cls(file, context.path(file)) for file in reversed(files)]
         for journal in journals:
             if not journal.path.exists():
