@@ -60,6 +60,8 @@ def main() -> None:
     # Most of a short command is imports, whose objects the collector would scan again and again for nothing.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # The threads that feed parsers and the embedding model need the GIL briefly but often.
+    sys.setswitchinterval(0.001)
     progress = logging.getLogger("prefect_digest")
     progress.setLevel(logging.INFO)
     progress.propagate = False

@@ -72,17 +72,17 @@ class Terms:
     def _unit(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         return weights / np.sqrt(self._sums(weights**2) + 1e-9)[self._article]
 
-    def shared_with(self, article: int) -> Vectors:
-        """Each measure, between this article and every one."""
+    def shared_with(self, article: int, first: int, measures: int | None = None) -> Vectors:
+        """The leading `measures`, or all, between this article and each of the `first` so many."""
         own = np.arange(self._starts[article], self._starts[article + 1])
         holders = self._holders[self._term[own]]
         offsets = np.repeat(self._first_use[self._term[own]] - np.cumsum(holders) + holders, holders)
         theirs = self._by_term[offsets + np.arange(holders.sum())]
-        products, others = (
-            self._left[:, np.repeat(own, holders)] * self._right[:, theirs],
-            self._article[theirs],
-        )
-        return np.array([np.bincount(others, row, self.count) for row in products], dtype=np.float32)
+        wanted = theirs < self._starts[first]
+        ours, theirs = np.repeat(own, holders)[wanted], theirs[wanted]
+        products = self._left[:measures].take(ours, axis=1) * self._right[:measures].take(theirs, axis=1)
+        others = self._article[theirs]
+        return np.array([np.bincount(others, row, first) for row in products], dtype=np.float32)
 
 
 def candidate_pairs(
@@ -107,11 +107,12 @@ def candidate_pairs(
         meaning[both] = np.maximum(meaning[both], 0) ** 0.7
         # An English model finds any two texts in another language alike, so their words must bear it out.
         for article in np.flatnonzero(foreign).tolist():
-            borne_out = np.minimum(meaning[article], np.sqrt(terms.shared_with(article)[0]))
+            (in_words,) = terms.shared_with(article, terms.count, measures=1)
+            borne_out = np.minimum(meaning[article], np.sqrt(in_words))
             meaning[article] = meaning[:, article] = borne_out
     firsts, seconds, shared = [], [], []
     for article in range(known, len(vectors)):
-        measures = terms.shared_with(article)[:, :article]
+        measures = terms.shared_with(article, article)
         likeness = (meaning[article, :article] + measures[0]) / 2
         near = np.argsort(-likeness, kind="stable")[:_CANDIDATES]
         near = near[likeness[near] >= _LEAST_LIKENESS]

@@ -9,6 +9,7 @@ UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 LETTER = rf"[^\W_{UNSPACED}]"
 TOKEN = re.compile(rf"[{UNSPACED}]+|{LETTER}+(?:(?<=\d)[.,](?=\d){LETTER}+)*")
 _DOTTED_INITIALS = re.compile(r"\b(?:[A-Za-z]\.){2,5}")
+_LETTER_BETWEEN_DOTS = re.compile(r"\.[A-Za-z]\.")
 
 STOP_WORDS = frozenset(
     """a about above after again against ago all also am amid an and another any are around as at be because
@@ -38,6 +39,8 @@ _PARTICLES = re.compile("[的了是在和与及也都就而吗呢吧啊这那其
 def normal(text: str) -> str:
     """One spelling for full-width letters, curly apostrophes and initials such as U.S."""
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    if not _LETTER_BETWEEN_DOTS.search(text):  # Far quicker to rule out.
+        return text
     return _DOTTED_INITIALS.sub(lambda initials: initials[0].replace(".", ""), text)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from itertools import groupby
 from urllib.parse import urlsplit
 
@@ -111,6 +112,7 @@ def without_login(url: str) -> str:
     return one_line(url).replace(parts.netloc, parts.netloc.rpartition("@")[2], 1)
 
 
+@lru_cache(maxsize=64)  # A story's view spells each of its links many times.
 def web_address(url: str) -> str:
     """As `without_login`, spelt to be the target of a Markdown link."""
     address = without_login(url)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
+from prefect_digest.chores import Chore
 from prefect_digest.records import Claim, Item, Story
 from prefect_digest.reports.sentences import (
     addresses_a_model,
@@ -26,6 +27,7 @@ _ARTICLES_READ = 6
 _SENTENCES_READ = 20
 _SENTENCES_FOR_A_LEAD = 5
 _MOST_CHANGES = 50
+_OPENINGS_KEPT = 512
 _SAME_POINT = 0.5
 _SHORTEST_NOTE, _LONGEST_FALLBACK = 8, 300
 _SCALES = {"million", "billion", "trillion"}
@@ -63,6 +65,12 @@ def key_claims(story: Story, count: int, language: str) -> list[Claim]:
     return _choose(candidates, count) or [_last_resort(item, story) for item in items[:1]]
 
 
+def leads_read_ahead(items: Sequence[Item]) -> Iterator[Chore]:
+    """Most articles end up listed with one sentence, which can be looked for before they are judged."""
+    for item in items[: _OPENINGS_KEPT // 2]:
+        yield partial(_opening, item.text or item.summary, _SENTENCES_FOR_A_LEAD)
+
+
 def quotable(story: Story, language: str) -> list[Claim]:
     """Every sentence that `key_claims` chooses a new story's from."""
     return [each.claim for each in _candidates(story.title, story.items[:_ARTICLES_READ], language)]
@@ -94,7 +102,7 @@ def distinct(claims: Iterable[Claim]) -> list[Claim]:
     return [claim for claim, _ in kept]
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=_OPENINGS_KEPT)
 def _opening(text: str, depth: int) -> list[tuple[str, frozenset[str]]]:
     """Its first sentences with their terms. For a model's evidence, a story is read up to three times."""
     return [(sentence, terms(sentence)) for sentence in islice(prose(text), depth)]

@@ -13,7 +13,7 @@ from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Verdict
 from prefect_digest.running.ahead import preparations
 from prefect_digest.running.results import ReportFile, Result, Usage
-from prefect_digest.running.steps import compose
+from prefect_digest.running.steps import compose, selected
 from prefect_digest.sources import collect
 
 _KEPT = 20
@@ -33,7 +33,7 @@ def preview(ledger: Ledger, job: Brief, now: datetime, *, explain: bool = False)
         found = collect.Found() if job.review else collect.search(job, ledger, now)
         found.check_some_answered()
         unseen = memory.unseen_items(job, ledger, found.items)
-        selection = memory.select(job, ledger, collect.read(job, ledger, unseen, now), now)
+        selection = selected(job, ledger, collect.read(job, ledger, unseen, now), now)
         written = compose(job, ledger, uuid4().hex[:10], selection.stories, found.failures, now)
     verdicts = selection.verdicts + memory.explain_seen(job, ledger, found.items) if explain else []
     result = Result(

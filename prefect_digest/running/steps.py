@@ -16,6 +16,7 @@ from prefect_digest.ledger.drafts import Draft
 from prefect_digest.memory import selection as memory
 from prefect_digest.memory.selection import Selection
 from prefect_digest.records import Failure, Item, Message, Record, Report, Story
+from prefect_digest.reports.plain import leads_read_ahead
 from prefect_digest.reports.rendering import render
 from prefect_digest.reports.writing import write
 from prefect_digest.running import drafting
@@ -86,9 +87,14 @@ def extract(run: Run[Brief], articles: Sequence[Item]) -> Selection:
     return selection
 
 
+def selected(job: Brief, ledger: Ledger, articles: Sequence[Item], now: datetime) -> Selection:
+    with chores.offered(leads_read_ahead(articles)):
+        return memory.select(job, ledger, articles, now)
+
+
 def _select(run: Run[Brief], articles: Sequence[Item]) -> Selection:
     def select() -> Selection:
-        return memory.select(run.job, run.ledger, articles, run.now)
+        return selected(run.job, run.ledger, articles, run.now)
 
     if not articles:
         return select()

@@ -167,6 +167,7 @@ def main(needs: Sequence[str]) -> None:
     from prefect_digest.warm.preloading import preload
 
     gc.set_threshold(200_000)
+    sys.setswitchinterval(0.001)
     preload(needs)
     # A collection in a fork would write to every object, and so copy all the memory that forks share.
     gc.freeze()

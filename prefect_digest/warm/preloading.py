@@ -6,16 +6,22 @@ from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import walk_packages
 
+from pydantic import BaseModel
+
 logger = logging.getLogger(__name__)
 
 ENGINE = "prefect.engine"
-_ALWAYS = ("prefect.flow_engine", "prefect.task_engine", "httpcore", "aiohttp", "ruamel.yaml")
+_ALWAYS = (
+    *("prefect.flow_engine", "prefect.task_engine", "prefect.utilities.visualization"),
+    *("httpcore", "aiohttp", "ruamel.yaml"),
+)
 _LIBRARIES = {
-    "brief": ("trafilatura", "htmldate", "feedparser", "dateparser", "rjieba", "chromadb.api.rust"),
+    "brief": ("trafilatura", "feedparser", "dateparser", "sentencex", "rjieba", "chromadb.api.rust"),
     "pipeline": (),
     "agent": ("langchain.agents",),
     "model": ("langchain_openai", "openai.resources.chat"),
 }
+_PAGE = b"<html><title>Ready</title><body><article><p>The parser is ready for pages.</p></article></html>"
 _PACKAGES = {
     "brief": ("sources", "memory"),
     "pipeline": ("pipelines",),
@@ -26,7 +32,10 @@ _PACKAGES = {
 
 def preload(needs: Sequence[str]) -> None:
     """`needs` are kinds of job, and "model". Nothing here may start a thread or leave a connection open."""
-    from prefect_digest.jobs.loading import KINDS, job_class
+    from prefect_digest.jobs.loading import KINDS
+    from prefect_digest.jobs.spec import Spec
+    from prefect_digest.records import Record
+    from prefect_digest.reports.templating import environment
 
     with warnings.catch_warnings(action="ignore"):
         for name in (*_ALWAYS, *(library for need in needs for library in _LIBRARIES[need])):
@@ -35,9 +44,28 @@ def preload(needs: Sequence[str]) -> None:
         _import_all(f"prefect_digest.{package}")
     for kind in KINDS.keys() & set(needs):
         import_module(f"prefect_digest.flows.{kind}")
-        job_class(kind).model_rebuild()
+    for base in (Record, Spec):
+        _build_models(base)
+    for name in environment().list_templates():
+        environment().get_template(name)
     if "brief" in needs:
+        _parse_a_page()
         _load_language_data()
+
+
+def _build_models(base: type[BaseModel]) -> None:
+    """Each would otherwise build its validator in every run that uses it."""
+    for model in base.__subclasses__():
+        model.model_rebuild(raise_errors=False)
+        _build_models(model)
+
+
+def _parse_a_page() -> None:
+    """The extractor imports and compiles much of itself on first use."""
+    from prefect_digest.sources.parsing.documents import parse_document
+    from prefect_digest.sources.response import Response
+
+    parse_document(Response("http://localhost/", _PAGE, headers={"content-type": "text/html"}))
 
 
 def _import_all(package: str) -> None:
