@@ -15,6 +15,8 @@ from pydantic import ValidationError
 
 from prefect_digest.agents.offers import definition_of
 from prefect_digest.agents.thinking import JobModels
+from prefect_digest.asking.describing import for_the_model
+from prefect_digest.asking.project import Project
 from prefect_digest.asking.proposal import Proposal
 from prefect_digest.asking.proposing import Proposer
 from prefect_digest.asking.requests import REQUESTS, ListJobs, Reply, Request
@@ -23,6 +25,7 @@ from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.spec import unknown
 from prefect_digest.ledger import Ledger
 from prefect_digest.models.settings import ModelSettings
+from prefect_digest.text import one_line
 
 MOST_ROUNDS = 6
 MOST_PROPOSALS = 10
@@ -65,6 +68,18 @@ def checked_request(name: str, arguments: dict[str, Any]) -> Request:
         return REQUESTS[name].model_validate(arguments)
     except ValidationError as error:
         raise ValueError("; ".join(map(describe, error.errors()[:3]))) from None
+
+
+def settings_for(project: Project) -> ModelSettings:
+    if not project.model:
+        raise JobError(
+            "`ask` needs a model, such as openai:gpt-4.1-mini: give --model (in the UI, `model`), "
+            "or set PREFECT_DIGEST_MODEL"
+        )
+    try:
+        return ModelSettings(name="ask", model=project.model, timezone=project.timezone)
+    except ValidationError as error:
+        raise JobError(describe(error.errors()[0])) from None
 
 
 class _Proposing(AgentMiddleware[Any, Any]):
@@ -144,20 +159,16 @@ class Conversation:
         self._turns: list[list[AnyMessage]] = []
 
     def hear(self, text: str) -> str:
-        """Take the user's next words. Returns all that they have said."""
+        """Take the user's next words. Returns all that they have said, a line for each turn."""
         if len(text) > LONGEST_REQUEST:
             raise JobError(f"a request may have at most {LONGEST_REQUEST:,} characters")
         self.said.append(text)
-        return "\n".join(self.said)
+        return "\n".join(map(one_line, self.said))
 
     def answer(self, proposer: Proposer, list_jobs: Callable[[], list[str]]) -> Turn:
         """The model's answer to the words last heard."""
         project = proposer.project
-        if not project.model:
-            raise JobError(
-                "`ask` needs a model: give --model, such as openai:gpt-4.1-mini, or set PREFECT_DIGEST_MODEL"
-            )
-        settings = ModelSettings(name="ask", model=project.model, timezone=project.timezone)
+        settings = settings_for(project)
         proposing, streamer = _Proposing(proposer, list_jobs, self.listener), _Streamer(self.listener)
         agent = create_agent(
             FakeListChatModel(responses=[]),  # Never asked: `JobModels` chooses a model for each round.
@@ -205,5 +216,7 @@ def _prompt(proposer: Proposer) -> str:
             *(f"- {name}" for name in project.channels),
             "Tools for an agent:",
             *tools,
+            "The user's jobs, by id:" if project.jobs else "The user has no jobs.",
+            *for_the_model(project),
         ]
     )

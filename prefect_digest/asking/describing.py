@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from prefect_digest.asking.project import Project
 from prefect_digest.asking.proposal import Proposal
 from prefect_digest.asking.proposing import reminder_text
 from prefect_digest.asking.wording import Wording
@@ -13,6 +14,7 @@ from prefect_digest.jobs.pipeline import Pipeline
 from prefect_digest.text import one_line, shorten
 
 _LISTED_LENGTH = 80
+_ROOM_FOR_JOBS = 12_000
 
 
 def what(job: Job, words: Wording) -> str:
@@ -24,10 +26,14 @@ def what(job: Job, words: Wording) -> str:
     return words.say(job.kind, what=one_line(subject))
 
 
-def _schedule(job: Job, words: Wording) -> str:
+def _given(job: Job) -> dict[str, object]:
     given = job.schedule.model_dump(exclude_none=True) if job.schedule else {}
-    given |= {"after": job.after} if job.after else {}
-    return ", ".join(words.say(key, value=value) for key, value in given.items()) or words.say("unscheduled")
+    return given | ({"after": job.after} if job.after else {})
+
+
+def _schedule(job: Job, words: Wording) -> str:
+    said = [words.say(key, value=value) for key, value in _given(job).items()]
+    return ", ".join(said) or words.say("unscheduled")
 
 
 def details(proposal: Proposal, times: Sequence[datetime], words: Wording) -> list[str]:
@@ -43,6 +49,8 @@ def details(proposal: Proposal, times: Sequence[datetime], words: Wording) -> li
     lines.append(words.say("to", to=to) if to else words.say("nowhere"))
     if proposal.verb == "do_now":
         return lines
+    if not to and proposal.verb == "create":
+        lines.append(words.say("add a channel"))
     if job.deliver or isinstance(job, Agent):
         lines.append(words.say("unasked" if job.approval == "never" else "asks"))
     if job.owner_channels:
@@ -51,6 +59,19 @@ def details(proposal: Proposal, times: Sequence[datetime], words: Wording) -> li
     if times and proposal.verb in ("create", "change", "resume"):
         lines.append(words.say("next", times="; ".join(words.time(at.astimezone(job.zone)) for at in times)))
     return [*lines, words.say("file", file=proposal.file)]
+
+
+def for_the_model(project: Project) -> list[str]:
+    """Enough to tell which job is meant, and to change part of it. Long texts are cut as room runs out."""
+    lines, words, room = [], Wording(""), _ROOM_FOR_JOBS
+    for name, (_, job) in project.jobs.items():
+        when = ", ".join(f"{key} {value}" for key, value in _given(job).items()) or "no schedule"
+        to = "; ".join(project.channels_of(name)) or "no channel"
+        text = shorten(what(job, words), max(room // 2, _LISTED_LENGTH))
+        lines.append(f"- {name}: {text} | {when} ({job.timezone}) | to {to}")
+        if (room := room - len(lines[-1])) < 0:
+            return [*lines, "list_jobs gives any others."]
+    return lines
 
 
 def in_a_list(job: Job, standing: str, next_time: datetime | None, words: Wording) -> str:

@@ -1,6 +1,7 @@
 """What the user has set up in a folder of jobs and in Prefect. A model can name nothing else."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -131,7 +132,15 @@ class Project:
         return _chosen("job", name, self.jobs)
 
     def channel(self, name: str) -> Part:
-        return _chosen("channel", name, self.channels)
+        """By its label, or by words that only its label has, as "team" for "Slack (team)"."""
+        words = re.compile(rf"(?<![\w.@-]){re.escape(name)}(?![\w.@-])", re.IGNORECASE)
+        fitting = [label for label in self.channels if words.search(label)]
+        return _chosen("channel", fitting[0] if len(fitting) == 1 else name, self.channels)
+
+    def channels_of(self, name: str) -> list[str]:
+        """What a job's own channels are called here."""
+        typed = _listed(read_mapping(self.jobs[name][0]), "deliver")
+        return [label for label, part in self.channels.items() if part.written in typed]
 
     def tool(self, name: str) -> Part:
         return _chosen("tool", name, self.tools)

@@ -19,10 +19,12 @@ from prefect_digest.asking.proposal import ONE_OFF, Proposal
 from prefect_digest.asking.requests import ChangeJob, ManageJob, NewJob, Request
 from prefect_digest.asking.wording import language_of
 from prefect_digest.errors import JobError
+from prefect_digest.jobs.agent import Agent
 from prefect_digest.jobs.fields import as_list
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import written_value
 from prefect_digest.jobs.pipeline import Pipeline
+from prefect_digest.jobs.schedule import in_zone
 from prefect_digest.jobs.spec import key_of
 from prefect_digest.tools.web.trust import origins_in
 
@@ -62,19 +64,32 @@ class Proposer:
         if any(other.file == file and (other.after or other.verb == "delete") for other in others):
             raise ValueError("that job is already being changed; give all changes in one call")
         if isinstance(request, ManageJob):
+            self._check_action(request.action, file, job)
             return Proposal(verb=request.action, file=file, before=file.read_bytes())
         return self._change(request, file, job)
+
+    def _check_action(self, action: str, file: Path, job: Job) -> None:
+        at = job.schedule and job.schedule.at
+        if action == "resume" and at and in_zone(at, job.zone) <= self.now:
+            raise ValueError("its one time has passed; give it a new one with change_job, or ask for one")
+        needing = [name for name, (_, other) in self.project.jobs.items() if _needs(other, file, job)]
+        if action == "delete" and needing:
+            raise ValueError(f"these jobs need it, so it can only be paused: {', '.join(needing)}")
 
     def _create(self, request: NewJob, taken: set[str]) -> Proposal:
         project = self.project
         when: requests.When | None = getattr(request, "when", None)
         stem = slugify(request.name, allow_unicode=True, max_length=40) or "job"
+        title = getattr(request, "topic", None) or stem.replace("-", " ").capitalize()
         stem += "" if when else f"-{self.now:%m%d-%H%M%S}"
         name, file = next(self._places(stem, "" if when else ONE_OFF, taken))
         written: dict[str, Any] = {"name": name, **self._work(request)}
-        written |= {"language": request.language or language_of(self.said), "timezone": project.timezone}
+        if not when:  # Or its messages would be headed by the time in its name.
+            written["title"] = title
+        zone = (when and when.timezone) or project.timezone
+        written |= {"language": request.language or language_of(self.said), "timezone": zone}
         if when:
-            written["schedule"] = when.schedule(self.now, ZoneInfo(project.timezone))
+            written["schedule"] = when.schedule(self.now, ZoneInfo(zone))
         self._send_to(written, request.channels, required=bool(when))
         if when and project.owner:  # Or nobody would hear of a draft that waits, or of a fault.
             written["owner"] = project.owner.written
@@ -108,6 +123,8 @@ class Proposer:
             return {key: value for key, value in given.items() if value}
         assert isinstance(request, requests.Agent)
         tools = [project.tool(name) for name in dict.fromkeys(request.tools)]
+        if not request.channels:  # Then it is the report that is read, and a message would reach nobody.
+            tools = [tool for tool in tools if tool.written != "send_message"]
         written = {"kind": "agent", "goal": self._vouched(request.goal), "model": model}
         written["tools"] = [tool.written for tool in tools]
         _add_keys(written, tools)
@@ -120,9 +137,9 @@ class Proposer:
             _set(written, "deliver", [channel.written for channel in channels])
             _add_keys(written, channels)
 
-    def _vouched(self, text: str) -> str:
+    def _vouched(self, text: str, before: str = "") -> str:
         """An address in a job file is trusted, so it has to be one that the user typed."""
-        for origin in origins_in(text):
+        for origin in origins_in(text) - origins_in(before):
             host = re.sub(r":(80|443)$", "", origin).removeprefix("www.")
             if not re.search(rf"(?<![\w-]){re.escape(host)}(?![\w-]|[.:]\w)", self.said.lower(), re.ASCII):
                 raise ValueError(f"the user did not give the address {host}; use only theirs, or ask")
@@ -142,7 +159,11 @@ class Proposer:
         before = file.read_bytes()
         written = _yaml().load(before)
         if request.when:
-            _set(written, "schedule", request.when.schedule(self.now, job.zone))
+            zone = request.when.timezone or job.timezone
+            if not (request.when.timezone or "timezone" in job.model_fields_set):
+                zone = self.project.timezone  # The one that the model was given the time in.
+            _set(written, "timezone", zone)
+            _set(written, "schedule", request.when.schedule(self.now, ZoneInfo(zone)))
         if request.language:
             _set(written, "language", request.language)
         if request.channels is not None:
@@ -151,9 +172,17 @@ class Proposer:
             _set(written_value(written_value(written, "steps")[0], "with"), "text", request.what)
         elif request.what and job.kind == "pipeline":
             raise ValueError(f"a pipeline's steps are changed by hand, in {file.name}")
+        elif request.what and isinstance(job, Agent):
+            _set(written, "goal", self._vouched(request.what, job.goal))
         elif request.what:
-            _set(written, "goal" if job.kind == "agent" else "topic", self._vouched(request.what))
+            _set(written, "topic", request.what)
         return Proposal(verb="change", file=file, before=before, after=_dump(written).encode())
+
+
+def _needs(other: Job, file: Path, job: Job) -> bool:
+    if isinstance(other, Agent) and file in map(other.file_of, filter(None, [*other.jobs, other.fallback])):
+        return True
+    return other.after == job.name
 
 
 def _set(written: dict[str, Any], key: str, value: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from prefect_digest.jobs.fields import Duration, as_list
+from prefect_digest.jobs.fields import Duration, TimeZone, as_list
 from prefect_digest.jobs.schedule import Schedule, in_zone, parse_moment
 from prefect_digest.jobs.spec import Spec
 
@@ -24,7 +24,7 @@ Names = Annotated[list[Words], BeforeValidator(as_list), Field(max_length=50)]
 
 
 class When(Spec):
-    """Give exactly one."""
+    """Give exactly one of after, at, every and cron."""
 
     after: Duration | None = None
     """Once, this long from now, such as 1m or 2h."""
@@ -34,6 +34,8 @@ class When(Spec):
     """Again and again at this interval, such as 30m. For times of day use cron."""
     cron: str | None = None
     """Minute, hour, day, month and weekday in local time: weekdays at 9 is '0 9 * * 1-5'."""
+    timezone: TimeZone | None = None
+    """Only if the user names another, such as America/New_York. Then give the time as they said it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -44,7 +46,7 @@ class When(Spec):
 
     @model_validator(mode="after")
     def _just_one(self) -> Self:
-        if sum(value is not None for _, value in self) != 1:
+        if [self.after, self.at, self.every, self.cron].count(None) != 3:
             raise ValueError("give exactly one of after, at, every and cron")
         if self.every and self.every < SHORTEST_INTERVAL:
             raise ValueError("every must be at least 1m")
@@ -56,7 +58,7 @@ class When(Spec):
         """As a job file in this zone has it."""
         once = now + self.after if self.after else self.at and in_zone(self.at, zone)
         if not once:
-            return self.model_dump(exclude_none=True)
+            return self.model_dump(exclude_none=True, exclude={"timezone"})
         if once <= now:
             raise ValueError(f"that time has passed; it is now {now.astimezone(zone):%Y-%m-%dT%H:%M}")
         return {"at": once.astimezone(zone).isoformat(timespec="seconds")}
@@ -123,8 +125,9 @@ class ChangeJob(OnJob):
 
     when: When | None = None
     what: Words | None = None
-    """Its new text, topic or goal."""
+    """Its whole new text, topic or goal."""
     channels: Names | None = None
+    """All that it is to have, with those that it keeps."""
     language: str | None = None
 
 
@@ -135,7 +138,7 @@ class ManageJob(OnJob):
 
 
 class ListJobs(Request):
-    """Show the user their jobs, and learn the ids."""
+    """Show the user their jobs, with which are paused and when each runs next."""
 
 
 class Reply(Request):

@@ -20,6 +20,10 @@ _WORDING = {
     "model": ("Model: {model}", "模型：{model}"),
     "to": ("To: {to}", "发送到：{to}"),
     "nowhere": ("To: a file only, as it has no channel", "发送到：仅文件（没有发送渠道）"),
+    "add a channel": (
+        "To be sent anything, first add a channel block in the Prefect UI, or `deliver` to a job.",
+        "要收到消息，请先在 Prefect 界面添加渠道 block，或给某个任务写上 `deliver`。",
+    ),
     "owner": ("Faults and waiting drafts are told to: {to}", "故障和待审批的草稿通知：{to}"),
     "asks": ("What it would send or change waits for approval.", "发送或修改之前需要审批。"),
     "unasked": ("It sends without asking again.", "发送时不再询问。"),
@@ -34,6 +38,10 @@ _WORDING = {
     "confirm": ("Go ahead?", "确认执行？"),
     "create done": ("Saved and deployed. The job's id is {job}.", "已保存并部署。任务 ID：{job}"),
     "change done": ("Changed the job {job}.", "已修改任务 {job}。"),
+    "changed but paused": (
+        "Changed the job {job}. It is still paused.",
+        "已修改任务 {job}。它仍处于暂停状态。",
+    ),
     "pause done": ("Paused the job {job}.", "已暂停任务 {job}。"),
     "resume done": ("Resumed the job {job}.", "已恢复任务 {job}。"),
     "delete done": (
@@ -42,6 +50,12 @@ _WORDING = {
     ),
     "run_now done": ("Started the job {job}.", "已启动任务 {job}。"),
     "not served": ("It runs once this is running: {command}", "启动以下命令后任务才会运行：{command}"),
+    "resume to confirm": (
+        "To see what is proposed and confirm it, choose Resume in this run's ⋮ menu.",
+        "请在本次运行的 ⋮ 菜单中选择 Resume，查看并确认。",
+    ),
+    "nobody": ("Confirm with y, or give --yes.", "请输入 y 确认，或加上 --yes。"),
+    "not this": ("That was not done.", "未执行。"),
     "nothing": ("Nothing was changed.", "未做任何更改。"),
     "no jobs": ("There are no jobs.", "还没有任务。"),
     "paused": ("paused", "已暂停"),
@@ -52,8 +66,17 @@ _WORDING = {
 _WEEKDAYS = "一二三四五六日"
 
 
-def language_of(text: str) -> str:
-    return "zh" if re.search("[\u4e00-\u9fff]", text) and not re.search("[\u3040-\u30ff]", text) else "en"
+def language_of(said: str) -> str:
+    """By the last line that is long enough to tell: an answer such as "9:30" or "team" changes nothing.
+
+    Chinese needs more characters than there are words, as either language may quote a name in the other.
+    """
+    for line in reversed(said.splitlines()):
+        characters = len(re.findall("[\u4e00-\u9fff]", line))
+        words = len(re.findall("[A-Za-z][!-~]*", line))
+        if characters > words or words > 2:
+            return "zh" if characters > words and not re.search("[\u3040-\u30ff]", line) else "en"
+    return "en"
 
 
 class Wording:

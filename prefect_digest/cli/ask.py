@@ -2,9 +2,9 @@
 
 import shlex
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +13,15 @@ import click
 from prefect_digest.cli.approval import decide_on_terminal
 from prefect_digest.cli.common import echo_json, echo_result, json_option, printable, quieten_prefect
 from prefect_digest.errors import DigestError, JobError
+from prefect_digest.secrets import redact
 
 if TYPE_CHECKING:
     from prefect_digest.asking.proposal import Proposal
     from prefect_digest.asking.wording import Wording
     from prefect_digest.flows.managing import Manager
 
-_YES = ("y", "yes", "ok", "是", "好", "确认", "确定")
+_YES = ("y", "yes", "ok", "是", "是的", "好", "好的", "可以", "确认", "确定")
+_NO = ("", "n", "no", "cancel", "不", "否", "不要", "不用", "取消")
 _GOODBYE = ("exit", "quit", "退出")
 
 
@@ -54,41 +56,49 @@ def ask(
     It shows each job, and saves it once you confirm. With no REQUEST it is a conversation.
     """
     quieten_prefect()
-    from pydantic import TypeAdapter, ValidationError
-
     from prefect_digest import server
+    from prefect_digest.asking.conversation import settings_for
     from prefect_digest.flows.launching import reach_server
     from prefect_digest.flows.managing import Manager
     from prefect_digest.flows.serving import own_pool
-    from prefect_digest.jobs.fields import TimeZone
-    from prefect_digest.jobs.loading import describe
     from prefect_digest.ledger import open_ledger
 
     if as_json and not request:
         raise JobError("--json needs a REQUEST")
-    try:
-        zone = timezone and TypeAdapter(TimeZone).validate_python(timezone)
-    except ValidationError as error:
-        raise JobError(f"--timezone: {describe(error.errors()[0])}") from None
+    if request and not "".join(request).strip():
+        raise JobError("the request is empty")
     served, ledger = server.served_folder(), open_ledger()
     root = (folder or served or Path()).resolve()
+    manager = Manager(ledger, root, pool or own_pool(ledger), model, timezone)
     reach_server()
-    manager = Manager(ledger, root, pool or own_pool(ledger), model, zone)
+    if pool:
+        manager.check_pool()
     desk = _Desk(manager, yes, as_json, is_served=bool(pool) or served == root)
     if request:
-        raise click.exceptions.Exit(desk.handle(" ".join(request)))
+        status = desk.handle(" ".join(request))
+        while desk.correction and not as_json:
+            status = desk.handle(desk.correction)
+        raise click.exceptions.Exit(status)
+    settings_for(manager.project())
     click.echo("Say what you want done, and when. Ctrl-D ends the conversation.", err=True)
-    while (said := _read("> ")) is not None and said.lower() not in _GOODBYE:
+    while (said := desk.correction or _read("> ")) is not None and said.lower() not in _GOODBYE:
         try:
             if said:
                 desk.handle(said)
-        except JobError:
-            raise
         except DigestError as error:
-            click.echo(printable(f"Error: {error}"), err=True)
+            click.echo(printable(f"Error: {redact(str(error))}"), err=True)
 
 
 def _read(prompt: str) -> str | None:
+    """None at the end of the input."""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        with suppress(ImportError):  # It gives `input` the arrow keys, and erases a wide character whole.
+            import readline  # noqa: F401
+        try:
+            return input(prompt).strip()
+        except EOFError:
+            click.echo()
+            return None
     click.echo(prompt, nl=False, err=True)
     line = sys.stdin.readline()
     if not (line and sys.stdin.isatty()):
@@ -103,6 +113,8 @@ class _Desk:
     as_json: bool
     is_served: bool
     mid_line: bool = field(default=False, init=False)
+    correction: str = field(default="", init=False)
+    """What was typed in place of yes or no, such as "make it 10". It is the next request."""
 
     def __post_init__(self) -> None:
         from prefect_digest.asking.conversation import Conversation
@@ -132,7 +144,7 @@ class _Desk:
         from prefect_digest.asking.wording import Wording
         from prefect_digest.running.results import Usage, explain
 
-        words, now = Wording(said), datetime.now(UTC)
+        now, self.correction = self.manager.clock(), ""
         answer: dict[str, Any] = {"reply": "", "jobs": [], "changes": [], "error": None}
         timeline: list[trace.Event] = []
 
@@ -142,6 +154,7 @@ class _Desk:
 
         try:
             proposer = self.manager.proposer(self.conversation.hear(said), now)
+            words = Wording(proposer.said)
             with trace.listening(timeline.append):
                 turn = self.conversation.answer(proposer, list_jobs)
             answer |= {"reply": turn.reply, "jobs": turn.listing}
@@ -159,15 +172,19 @@ class _Desk:
         return int(any(change["status"] in ("unconfirmed", "failed") for change in answer["changes"]))
 
     def _settle(self, proposal: "Proposal", now: datetime, words: "Wording") -> dict[str, Any]:
+        from prefect_digest.jobs.fields import folded
+
         manager, job = self.manager, proposal.job
         times = [at.astimezone(job.zone).isoformat() for at in manager.times(proposal, now)]
         change = {"action": proposal.verb, "job": job.name, "file": str(proposal.file), "next": times}
         self._say(*manager.describe(proposal, now, words), indent="  ")
         if proposal.needs_confirming and not self.yes:
             typed = _read(f"{words.say('confirm')} [y/N] ")
-            if (typed or "").lower() not in _YES:
-                self._say(words.say("nothing") + " Confirm with y, or give --yes." * (typed is None))
-                self.conversation.note("The user did not confirm it." + f" They said: {typed}" * bool(typed))
+            if (choice := folded(typed or "").rstrip(".!。")) not in _YES:
+                self._say(words.say("not this") + f" {words.say('nobody')}" * (typed is None))
+                self.conversation.note(f"The user did not confirm {job.name}, so that was not done.")
+                if typed and choice not in _NO:
+                    self.correction = f"{self.correction} {typed}".strip()
                 return change | {"status": "unconfirmed" if typed is None else "declined"}
         done = manager.carry_out(proposal, words)
         if proposal.verb in ("run_now", "do_now"):

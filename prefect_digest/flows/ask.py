@@ -1,7 +1,6 @@
 """`ask` as a flow, for the Prefect UI. A form confirms what it proposes."""
 
 import logging
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -22,7 +21,7 @@ from prefect_digest.flows.opening import SlotCovered, open_run
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.ledger import Ledger, open_ledger
 from prefect_digest.reports.markup import escape_markdown
-from prefect_digest.text import shorten
+from prefect_digest.text import one_line, shorten
 
 if TYPE_CHECKING:
     from prefect_digest.flows.managing import Manager
@@ -94,16 +93,18 @@ def ask(request: str = "", model: str = "", timezone: str = "", folder: str = ""
     pool = get_client(sync_client=True).read_flow_run(current_flow_run().id).work_pool_name
     if not pool:
         raise DigestError("this flow is for a deployment; from a terminal, use `prefect-digest ask`")
-    manager, words = Manager(open_ledger(), Path(folder), pool, model, timezone), Wording(request)
+    manager, words = Manager(open_ledger(), Path(folder), pool, model, timezone), Wording(one_line(request))
     with run_logging():
         progress = _Progress.load(manager.ledger) or _understand(manager, request).save(manager.ledger)
-        if progress.shown and not _is_confirmed(progress):
+        if progress.shown and not _is_confirmed(progress, words):
             progress.drop(manager.ledger)
             return Completed(name="NotConfirmed", message=words.say("nothing"))
         for number, proposal in list(enumerate(progress.proposals))[len(progress.done) :]:
             said = manager.carry_out(proposal, words)
             if proposal.verb == "run_now":
                 said = manager.start(proposal, f"{current_flow_run().id} {number}", words)
+            if said:  # Now, in case a later change fails.
+                logger.info("%s", said)
             progress.done.append(said)
             progress.save(manager.ledger)
     if one_off := next((each for each in progress.proposals if each.verb == "do_now"), None):
@@ -111,7 +112,9 @@ def ask(request: str = "", model: str = "", timezone: str = "", folder: str = ""
     else:
         told = list(filter(None, [*progress.told, *(progress.done or [words.say("nothing")])]))
         create_markdown_artifact("\n\n".join(map(escape_markdown, told)), description="The answer")
-        state = Completed(name="Done" if progress.done else "Answered", message=shorten(" ".join(told), 1000))
+        state = Completed(
+            name="Done" if progress.done else "Answered", message=shorten(" | ".join(told), 1000)
+        )
     progress.drop(manager.ledger)
     return state
 
@@ -119,18 +122,25 @@ def ask(request: str = "", model: str = "", timezone: str = "", folder: str = ""
 def _understand(manager: "Manager", request: str) -> _Progress:
     from prefect_digest.asking.conversation import Conversation
 
-    conversation, words, now = Conversation(manager.ledger, _ToLog()), Wording(request), datetime.now(UTC)
+    conversation, now = Conversation(manager.ledger, _ToLog()), manager.clock()
     proposer = manager.proposer(conversation.hear(request), now)
+    words = Wording(proposer.said)
     turn = conversation.answer(proposer, lambda: manager.listing(proposer.project, words))
     shown = [manager.describe(each, now, words) for each in turn.proposals if each.needs_confirming]
+    for line in filter(None, [*turn.listing, turn.reply]):
+        logger.info("%s", line)
     return _Progress(proposals=turn.proposals, shown=shown, told=[*turn.listing, turn.reply])
 
 
-def _is_confirmed(progress: _Progress) -> bool:
+def _is_confirmed(progress: _Progress, words: Wording) -> bool:
     paragraphs = [
         "\n".join([f"**{escape_markdown(heading)}**\n", *(f"- {escape_markdown(line)}" for line in lines)])
         for heading, *lines in progress.shown
     ]
+    # The model's reply may say what it left out, or chose in place of what was asked for.
+    paragraphs = [*map(escape_markdown, filter(None, progress.told[-1:])), *paragraphs]
+    if not _was_suspended():
+        logger.info("%s", words.say("resume to confirm"))
     form = Confirmation.with_initial_data(description="\n\n".join(paragraphs))
     answer = suspend_flow_run(wait_for_input=form, key="confirm")
     return isinstance(answer, Confirmation) and answer.decision == "confirm"

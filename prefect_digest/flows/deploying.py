@@ -86,7 +86,7 @@ async def _deploy(
     if folder:
         parameters = {"folder": str(folder)}
         version = hashlib.sha256(bytes(folder)).hexdigest()[:12]
-        await _apply(client, ask, pool, version, **common, parameters=parameters, tags=tags)
+        await _apply(client, ask, f"ask-{pool}", version, **common, parameters=parameters, tags=tags)
     for file, job in jobs.items():
         await _deploy_job(client, file, job, common, tags)
 

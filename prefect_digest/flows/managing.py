@@ -9,8 +9,10 @@ from pathlib import Path
 import anyio
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterName
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.exceptions import ObjectNotFound
+from pydantic import TypeAdapter, ValidationError
 
 from prefect_digest.asking import describing
 from prefect_digest.asking.project import Blocks, Project
@@ -18,10 +20,13 @@ from prefect_digest.asking.proposal import ONE_OFF, Proposal
 from prefect_digest.asking.proposing import Proposer
 from prefect_digest.asking.wording import Wording
 from prefect_digest.delivery import gate
-from prefect_digest.errors import DigestError
+from prefect_digest.errors import DigestError, JobError
 from prefect_digest.flows import deploying, forms, schedules
+from prefect_digest.jobs.fields import TimeZone
 from prefect_digest.jobs.job import Job
+from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT, claim, free_name
+from prefect_digest.jobs.spec import unknown
 from prefect_digest.ledger import Ledger, drafts, jobs, runs
 from prefect_digest.models.endpoints import BLOCK_PREFIX
 
@@ -36,16 +41,39 @@ class Manager:
     model: str = ""
     timezone: str = ""
 
+    def __post_init__(self) -> None:
+        try:
+            self.timezone = self.timezone and TypeAdapter(TimeZone).validate_python(self.timezone.strip())
+        except ValidationError as error:
+            raise JobError(describe(error.errors()[0])) from None
+
+    def clock(self) -> datetime:
+        return datetime.now(UTC)
+
     @cached_property
     def client(self) -> SyncPrefectClient:
         return get_client(sync_client=True)
 
+    def check_pool(self) -> None:
+        """A mistyped pool would be made, and its jobs would wait for ever."""
+        names = [pool.name for pool in self.client.read_work_pools()]
+        if self.pool not in names:
+            raise JobError(
+                unknown("work pool", self.pool, names) if names else "this Prefect server has no work pool"
+            )
+
+    def project(self) -> Project:
+        """The folder and the blocks as they are now."""
+        return Project.read(self.root, self._blocks(), self.model, self.timezone)
+
     def proposer(self, said: str, now: datetime) -> Proposer:
-        """On the folder and the blocks as they are now."""
-        project = Project.read(self.root, self._blocks(), self.model, self.timezone)
-        return Proposer(
-            project, said, now, lambda name: name != FORM_DEPLOYMENT and free_name(self.ledger, name) == name
-        )
+        return Proposer(self.project(), said, now, self._is_free)
+
+    def _is_free(self, name: str) -> bool:
+        """On a server that is shared, the deployment of that name may be someone else's."""
+        named = DeploymentFilter(name=DeploymentFilterName(any_=[name]))
+        is_unused = name != FORM_DEPLOYMENT and free_name(self.ledger, name) == name
+        return is_unused and not self.client.read_deployments(deployment_filter=named, limit=1)
 
     def _blocks(self) -> Blocks:
         channels: list[str] = []
@@ -76,7 +104,7 @@ class Manager:
             )
             # The schedule may have been edited in the UI.
             active = [each.schedule for each in deployment.schedules if each.active] if deployment else []
-            upcoming = next(iter(schedules.next_times(active, datetime.now(UTC))), None)
+            upcoming = next(iter(schedules.next_times(active, self.clock())), None)
             lines.append((standing == "retired", describing.in_a_list(job, standing, upcoming, words)))
         shown = [line for _, line in sorted(lines)[:_MOST_LISTED]]
         more = [words.say("more", count=len(lines) - len(shown))] if len(lines) > len(shown) else []
@@ -97,12 +125,18 @@ class Manager:
             # It is already as it is to be if an earlier attempt was killed after saving.
             if current not in (proposal.before, proposal.after or proposal.before):
                 raise DigestError(f"{file} has changed since this was proposed; ask again")
-            if proposal.verb in ("create", "resume") and schedules.is_too_late(job, datetime.now(UTC)):
+            is_to_run = proposal.verb in ("create", "change", "resume")
+            if (
+                is_to_run
+                and schedules.is_too_late(job, self.clock())
+                and not schedules.has_fired(self.ledger, job)
+            ):
                 raise DigestError(f"the time of {job.name} has passed; ask again with a new one")
             deployment = self._deployment(job)
             match proposal.verb:
                 case "create" | "change":
-                    self._save(proposal, deployment)
+                    if self._save(proposal, deployment):
+                        return words.say("changed but paused", job=job.name)
                 case "delete":
                     file = self._delete(proposal, deployment)
                 case "pause" | "resume":
@@ -124,24 +158,32 @@ class Manager:
         self.client.create_flow_run_from_deployment(deployment.id, idempotency_key=key)
         return words.say("run_now done", job=proposal.job.name)
 
-    def _save(self, proposal: Proposal, deployment: DeploymentResponse | None) -> None:
-        """If it cannot be deployed, the file is put back as it was."""
-        was_paused = bool(deployment and deployment.paused and proposal.before)
-        is_set_again = bool(deployment and schedules.is_retired(deployment))
+    def _save(self, proposal: Proposal, deployment: DeploymentResponse | None) -> bool:
+        """Returns whether it stays paused. If it cannot be deployed, the file is put back as it was."""
+        paused = bool(deployment and deployment.paused and proposal.before)
+        if paused and not schedules.has_fired(self.ledger, proposal.job):
+            as_it_was = Proposal(verb=proposal.verb, file=proposal.file, before=proposal.before).job
+            paused = not schedules.has_fired(
+                self.ledger, as_it_was
+            )  # A retired job has been given a new time.
         _write(proposal.file, proposal.after or b"")
         try:
-            self._deploy(proposal, deployment, paused=was_paused and not is_set_again)
+            self._deploy(proposal, deployment, paused=paused)
         except Exception:
             if proposal.before is None:
                 proposal.file.unlink()
             else:
                 _write(proposal.file, proposal.before)
             raise
+        return paused
 
     def _deploy(self, proposal: Proposal, deployment: DeploymentResponse | None, *, paused: bool) -> None:
         claim(self.ledger, proposal.job, proposal.file)
         pool = (deployment and deployment.work_pool_name) or self.pool
         anyio.run(deploying.deploy_one, pool, proposal.file, proposal.job, paused)
+        if deployment and (paused or schedules.moment_of(proposal.job)):
+            keep = None if paused else schedules.moment_of(proposal.job)
+            schedules.drop_slots(self.client, deployment.id, keep)
 
     def _delete(self, proposal: Proposal, deployment: DeploymentResponse | None) -> Path:
         if deployment:

@@ -11,7 +11,6 @@ from prefect.client.orchestration import PrefectClient, SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.objects import StateType
-from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule, RRuleSchedule
 
 from prefect_digest.jobs.job import Job
@@ -39,12 +38,12 @@ def schedules_of(job: Job) -> list[SCHEDULE_TYPES]:
     return []
 
 
-def next_times(schedules: Sequence[SCHEDULE_TYPES], now: datetime) -> list[datetime]:
-    """The next three, by the code of Prefect's own scheduler."""
+def next_times(schedules: Sequence[SCHEDULE_TYPES], now: datetime, count: int = 3) -> list[datetime]:
+    """By the code of Prefect's own scheduler."""
     from prefect.server.schemas import schedules as server
 
     theirs = (getattr(server, type(each).__name__).model_validate(each.model_dump()) for each in schedules)
-    return sorted(at for each in theirs for at in asyncio.run(each.get_dates(n=3, start=now)))[:3]
+    return sorted(at for each in theirs for at in asyncio.run(each.get_dates(n=count, start=now)))[:count]
 
 
 def moment_of(job: Job) -> datetime | None:
@@ -84,6 +83,17 @@ async def set_once(client: PrefectClient, ledger: Ledger, deployment: UUID, file
     return True
 
 
+def drop_slots(client: SyncPrefectClient, deployment: UUID, keep: datetime | None) -> None:
+    """Delete its scheduled runs, but for one. A pause or a new schedule leaves those that are overdue."""
+    unstarted = filters.FlowRunFilterState(name=filters.FlowRunFilterStateName(any_=["Scheduled", "Late"]))
+    for run in client.read_flow_runs(
+        deployment_filter=filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment])),
+        flow_run_filter=filters.FlowRunFilter(state=unstarted),
+    ):
+        if run.auto_scheduled and not run.run_count and run.expected_start_time != keep:
+            client.delete_flow_run(run.id)
+
+
 def retire_if_spent(client: SyncPrefectClient, ledger: Ledger, job: Job, deployment: UUID) -> None:
     """Pause the deployment of a job that has fired, unless another of its runs or schedules is to come."""
     if job.after or not has_fired(ledger, job):
@@ -95,7 +105,3 @@ def retire_if_spent(client: SyncPrefectClient, ledger: Ledger, job: Job, deploym
         limit=1,
     ):
         client.update_deployment(deployment, DeploymentUpdate(paused=True, description=_RETIRED))
-
-
-def is_retired(deployment: DeploymentResponse) -> bool:
-    return deployment.paused and deployment.description == _RETIRED

@@ -39,7 +39,7 @@ def test_a_job_is_shown_with_three_times_and_saved_only_on_confirmation(office, 
     for typed, status in (("n\n", 0), (None, 1)):
         refused = ask("every weekday at 9, mail me batteries", answers=[batteries(office)], typed=typed)
         assert (refused.code, office.files) == (status, ["news.yaml"])
-        assert "Nothing was changed" in refused.out and "id is" not in refused.out
+        assert "That was not done" in refused.out and "id is" not in refused.out
     saved = ask("every weekday at 9, mail me batteries", answers=[batteries(office)], typed="y\n")
     assert saved.out.count(" 09:00") == 3 and "Sat" not in saved.out.partition("Next")[2]
     assert f"The job's id is {office.new}." in saved.out and "prefect-digest up" in saved.out
@@ -83,7 +83,8 @@ def test_jobs_are_listed_paused_changed_resumed_and_deleted(office, ask, api):
         )
 
     assert "not deployed" in manage("pause").out
-    ask("at nine", "-y", answers=[call("change_job", job=office.news, when=WEEKDAYS)])
+    moved = ask("at nine", "-y", answers=[call("change_job", job=office.news, when=WEEKDAYS)])
+    assert "still paused" in moved.out
     changed = deployment(api, "brief", office.news)
     assert (changed["paused"], changed["schedules"][0]["schedule"]["cron"]) == (True, "0 9 * * 1-5")
     assert f"{office.news}  Brief: tides · cron 0 9 * * 1-5 · paused" in manage("resume").out
@@ -148,3 +149,84 @@ def test_one_off_work_is_done_at_once_and_its_message_waits_at_the_gate(office, 
 def test_it_says_how_to_name_a_model(api, cli, tmp_path):
     finished = cli("ask", "--dir", tmp_path, "hello")
     assert (finished.code, "give --model" in finished.err) == (2, True)
+
+
+def test_words_in_place_of_yes_or_no_correct_the_job(office, ask):
+    answers = [batteries(office), batteries(office, when={"cron": "0 10 * * 1-5"})]
+    saved = ask("batteries on weekdays", answers=answers, typed="make it ten\n好的。\n")
+    assert saved.code == 0 and "make it ten" in office.model.prompts[-1]
+    assert load_job(office.folder / f"{office.new}.yaml").schedule.cron == "0 10 * * 1-5"
+
+
+def test_a_conversation_outlives_a_request_that_is_refused(office, ask):
+    talk = ask(answers=[call("reply", text="Hello.")], typed=f"{'x' * 9000}\nhello\n")
+    assert (talk.code, "at most 8,000" in talk.err, "Hello." in talk.out) == (0, True, True)
+
+
+def test_a_pool_must_exist_and_then_gets_the_job(office, ask, api):
+    pool = f"workers-{office.unique}"
+    api.post("/work_pools/", name=pool, type="process")
+    mistyped = ask("batteries", "-y", "--pool", f"{pool}s", answers=[batteries(office)])
+    assert (mistyped.code, office.files, pool in mistyped.err) == (2, ["news.yaml"], True)
+    saved = ask("batteries", "-y", "--pool", pool, answers=[batteries(office)])
+    assert deployment(api, "brief", office.new)["work_pool_name"] == pool and " up " not in saved.out
+
+
+def test_the_deployment_of_someone_else_is_not_overwritten(office, ask, api):
+    flow = api.post("/flows/", name="brief")["id"]
+    api.post("/deployments/", name=office.new, flow_id=flow, description="Theirs")
+    saved = ask("batteries", "-y", "--json", answers=[batteries(office)])
+    assert saved.json["changes"][0]["job"] == f"{office.new}-2"
+    assert deployment(api, "brief", office.new)["description"] == "Theirs"
+
+
+def test_a_block_is_a_channel_and_a_saved_job_can_be_run_now(office, ask, api, web):
+    from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+    block = CustomWebhookNotificationBlock(
+        name="room", url=web.add("/block", "ok"), json_data={"text": "{{body}}"}, allow_private_urls=True
+    )
+    block.save(f"room-{office.unique}")
+    remind = call(
+        "remind", name=office.new, text="Stretch", when=WEEKDAYS, channels=[f"room-{office.unique}"]
+    )
+    ask("remind the room to stretch", "-y", answers=[remind])
+    assert web.hits("/block") == []
+    ran = ask("run it now", answers=[call("manage_job", job=office.new, action="run_now")], typed="y\n")
+    assert ran.code == 0 and ["Stretch" in each.json["text"] for each in web.hits("/block")] == [True]
+
+
+def test_a_one_off_brief_is_printed_and_not_deployed(office, ask, api, newsroom):
+    newsroom.publish("bridge", "comet")
+    feed = load_job(newsroom.job(f"source-{office.unique}")).sources[0].url
+    done = ask(f"what is new at {feed}", answers=[call("brief", name=office.new, feeds=[str(feed)]), {}])
+    assert (
+        (done.code, office.sent) == (0, []) and "bridge" in done.out.lower() and "comet" in done.out.lower()
+    )
+    assert not api.post("/deployments/filter", deployments={"name": {"like_": office.new}})
+
+
+def test_a_change_that_is_confirmed_long_after_its_time_is_refused(office, ask, monkeypatch):
+    times = iter([datetime.now(UTC), datetime.now(UTC) + timedelta(hours=1)])
+    monkeypatch.setattr("prefect_digest.flows.managing.Manager.clock", lambda _: next(times))
+    late = ask("soon", "-y", answers=[call("change_job", job=office.news, when={"after": "5m"})])
+    assert (late.code, "has passed" in late.err) == (1, True)
+    assert load_job(office.folder / "news.yaml").schedule.cron == "0 7 1 1 *"
+
+
+def test_a_reminder_has_one_run_through_pauses_changes_and_retirement(office, ask, api, run):
+    def scheduled_after(tool, **arguments):
+        assert ask("do it", "-y", answers=[call(tool, **arguments)]).code == 0
+        return sum(each["state_type"] == "SCHEDULED" for each in api.runs(office.new))
+
+    job, hour = office.new, {"after": "1h"}
+    assert scheduled_after("remind", name=job, text="Tea", when=hour, channels=["team"]) == 1
+    assert scheduled_after("manage_job", job=job, action="pause") == 0
+    assert scheduled_after("manage_job", job=job, action="resume") == 1
+    assert scheduled_after("change_job", job=job, what="Green tea {% now %}") == 1
+    for _ in range(2):  # The second replaces a run that is overdue.
+        assert scheduled_after("change_job", job=job, when={"after": "1ms"}) == 1
+    assert run(office.folder / f"{job}.yaml")["status"] == "delivered" and "now %" in office.sent[0]
+    assert scheduled_after("manage_job", job=job, action="pause") == 0  # As a worker's run would leave it.
+    assert scheduled_after("change_job", job=job, what="Coffee") == 0
+    assert scheduled_after("change_job", job=job, when=hour) == 1

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from prefect_digest.asking.conversation import checked_request
 from prefect_digest.asking.project import Blocks, Project
 from prefect_digest.asking.proposing import Proposer, reminder_text
+from prefect_digest.asking.wording import language_of
+from prefect_digest.tools.web.trust import typed_origins
 
 NOW = datetime(2027, 3, 1, 1, 0, tzinfo=UTC)
 DAILY = {"cron": "0 9 * * *"}
@@ -113,3 +115,68 @@ def test_a_change_keeps_the_rest_of_the_file_as_typed(office):
 def test_any_text_stays_the_reminders_text(office, text):
     job = propose(office, "remind", when=DAILY, text=text).job
     assert (reminder_text(job), len(job.deliver)) == (text, 1)
+
+
+def test_a_time_in_another_zone_makes_that_the_jobs_zone(office):
+    when = {"cron": "0 9 * * 5", "timezone": "America/New_York"}
+    for job in (
+        propose(office, "remind", when=when, text="x").job,
+        propose(office, "change_job", job=office.news, when=when).job,
+    ):
+        assert (job.timezone, job.schedule.cron) == ("America/New_York", "0 9 * * 5")
+
+
+def test_a_job_with_no_zone_is_moved_by_the_users_clock(office):
+    office.add("plain", topic="tides")
+    assert propose(office, "change_job", job="plain", when=DAILY).job.timezone == "Asia/Shanghai"
+
+
+def test_a_channel_is_found_by_words_that_only_its_label_has(office):
+    assert propose(office, "remind", when=DAILY, text="x", channels=["Team"]).job.deliver[0].name == "team"
+    for name, blocks in (("tea", []), ("team", ["digest-slack/team"])):
+        with pytest.raises(ValueError, match="no such channel"):
+            propose(office, "remind", blocks=Blocks(blocks), when=DAILY, text="x", channels=[name])
+
+
+def test_a_changed_goal_keeps_its_addresses_and_gains_none(office):
+    office.add("disk", goal="Warn if http://127.0.0.1:8000/disk is over 90%.", model="openai:stand-in")
+    goal = "Warn if http://127.0.0.1:8000/disk is over 80%."
+    assert propose(office, "change_job", job="disk", what=goal).job.goal == goal
+    with pytest.raises(ValueError, match="did not give"):
+        propose(office, "change_job", job="disk", what=goal.replace("8000", "8001"))
+
+
+@pytest.mark.parametrize("keys", [{"after": "base"}, {"fallback": "base"}])
+def test_a_job_that_another_needs_is_not_deleted(office, keys):
+    office.add("base", topic="tides")
+    office.add("later", goal="Look.", model="openai:stand-in", **keys)
+    with pytest.raises(ValueError, match=r"need it.*later"):
+        propose(office, "manage_job", job="base", action="delete")
+    assert propose(office, "manage_job", job="later", action="delete").verb == "delete"
+
+
+def test_a_job_whose_one_time_has_passed_is_not_resumed(office):
+    office.add("once", topic="tides", schedule={"at": "2027-03-01T00:58Z"})
+    with pytest.raises(ValueError, match="has passed"):
+        propose(office, "manage_job", job="once", action="resume")
+
+
+def test_one_off_work_with_no_channel_writes_a_report_with_a_plain_title(office):
+    work = {"goal": "Look.", "tools": ["fetch_page", "send_message"]}
+    job = propose(office, "agent", name="status-check", channels=[], **work).job
+    assert (job.heading, job.speaks) == ("Status check", False)
+    assert not typed_origins(propose(office, "agent", name="127.0.0.1:8001", channels=[], **work).job)
+
+
+@pytest.mark.parametrize(
+    ("said", "language"),
+    [
+        ("remind me to call 王伟 at nine", "en"),
+        ("每天看看 https://status.example.org/a/b 发到 Slack", "zh"),
+        ("过些天提醒我交房租\n9:30\nteam", "zh"),
+        ("提醒我喝水\nnow list my jobs", "en"),
+        ("明日の九時に会議を知らせて", "en"),
+    ],
+)
+def test_the_language_is_that_of_the_last_words_that_show_one(said, language):
+    assert language_of(said) == language

@@ -1,10 +1,12 @@
 import time
 
-from tests.support.openai_server import call, finish
+from tests.support.openai_server import call, finish, together
 from tests.support.prefect_server import Up, eventually
 
 
-def test_the_ui_schedules_a_reminder_that_fires_once_across_a_restart_and_retires(office, api, api_url, home):
+def test_the_ui_schedules_a_reminder_that_fires_once_across_a_restart_and_retires(
+    office, api, api_url, home, cli
+):
     def ask(request, *answers):
         office.model.answers = list(answers)
         deployment = api.post(
@@ -24,13 +26,20 @@ def test_the_ui_schedules_a_reminder_that_fires_once_across_a_restart_and_retire
     )
     with Up(office.folder, home, api_url):
         asked = time.monotonic()
-        run_id, state = ask("remind me to drink water in 20 seconds", remind)
+        run_id, state = ask(
+            "remind me to drink water in 20 seconds", together(remind, call("reply", text="By webhook"))
+        )
         assert (state["type"], office.files) == ("PAUSED", ["news.yaml"])
-        assert "Reminder: Drink water" in api.form(run_id)
+        assert "Reminder: Drink water" in api.form(run_id) and "By webhook" in api.form(run_id)
         assert confirm(run_id, "confirm")["message"].endswith(f"id is {office.new}.")
         assert len(office.model.requests) == 1
+    # This one's time passes while `up` is down.
+    office.model.answers = [
+        call("remind", name=f"late-{office.unique}", text="Stretch", when={"after": "1ms"}, channels=["team"])
+    ]
+    assert cli("ask", "--dir", office.folder, "-y", "remind me to stretch").code == 0
     with Up(office.folder, home, api_url):
-        eventually(lambda: office.sent)
+        eventually(lambda: len(office.sent) == 2)
         assert time.monotonic() - asked >= 19
         eventually(lambda: api.http.get(f"/deployments/name/pipeline/{office.new}").json()["paused"])
         assert "retired" in ask("list", call("list_jobs"), call("reply", text="Those."))[1]["message"]
@@ -39,8 +48,12 @@ def test_the_ui_schedules_a_reminder_that_fires_once_across_a_restart_and_retire
             "agent", name="hello", goal="Greet the team.", tools=["send_message"], channels=[office.channel]
         )
         run_id, state = ask("greet the team now", work, call("send_message", text="Hello"), finish("success"))
-        assert (state["type"], len(office.sent)) == ("PAUSED", 1)
+        assert (state["type"], len(office.sent)) == ("PAUSED", 2)
         assert confirm(run_id, "approve")["name"] == "Delivered"
-    assert [message.split()[-1] for message in office.sent] == ["water", "Hello"]
+
+        run_id, _ = ask("stretch now", call("manage_job", job=f"late-{office.unique}", action="run_now"))
+        assert confirm(run_id, "confirm")["message"].startswith("Started")
+        eventually(lambda: len(office.sent) == 4)
+    assert sorted(message.split()[-1] for message in office.sent) == ["Hello", "Stretch", "Stretch", "water"]
     assert [run["state_name"] for run in api.runs(office.new)] == ["Delivered"]
     assert not list(home.glob("asked/*"))
