@@ -48,6 +48,9 @@ class Spec(BaseModel):
         json_schema_extra=_defaults_as_typed,
     )
 
+    mistaken: ClassVar[dict[str, str]] = {}
+    """Keys that people guess, and the one that each should be, where the nearest spelling would mislead."""
+
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, written: Any) -> Any:
@@ -57,6 +60,8 @@ class Spec(BaseModel):
         tidied: dict[str, Any] = {}
         for typed, value in written.items():
             key = key_of(typed)
+            if key in cls.mistaken:
+                raise ValueError(f"unknown key '{key}'; did you mean '{cls.mistaken[key]}'?")
             if key not in known:
                 raise ValueError(unknown("key", key, known))
             if key in tidied:

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import as_list, folded
-from prefect_digest.jobs.spec import Spec
 from prefect_digest.records import Exhibit
 from prefect_digest.reports.plots.plot import Shape, in_words
 from prefect_digest.reports.wording import Wording
 from prefect_digest.tools.context import Context
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output
 from prefect_digest.tools.tool import tool
 
@@ -18,7 +18,7 @@ MOST_SERIES = 8
 _ROWS_KEPT = 50
 
 
-class Chart(Spec):
+class Chart(TakesTables):
     table: str | None = None
     """The step whose table to draw."""
     type: Annotated[Shape, BeforeValidator(folded)] | None = None

@@ -148,6 +148,8 @@ def find_tool(name: str) -> Tool:
     name = key_of(name)
     if name not in _defined and name in _MODULES:
         import_module(f"{__package__}.{_MODULES[name]}")
+    if name not in _defined and name in ("read_csv", "read_excel", "read_json", "read_parquet", "read_file"):
+        raise ValueError(f"unknown tool '{name}'; did you mean 'read_table'?")
     if name not in _defined:
         raise ValueError(unknown("tool", name, tool_names()))
     return _defined[name]

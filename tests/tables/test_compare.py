@@ -127,3 +127,10 @@ def test_the_statuses_are_those_of_comparing_two_mappings(between, old, new):
         **dict.fromkeys(new, "added"),
         **{k: "unchanged" if old[k] == new[k] else "changed" for k in old.keys() & new.keys()},
     }
+
+
+def test_a_result_too_wide_for_a_table_is_refused_with_the_remedy(bench):
+    wide = {"t": [{f"c{place}": place for place in range(500)}]}
+    with pytest.raises(ToolError, match=r"would have 2,002 columns.*name those to compare in `columns`"):
+        bench.run("compare", inputs=wide)
+    assert bench.run("compare", {"columns": "c7"}, inputs=wide).table.rows == 1

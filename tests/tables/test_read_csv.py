@@ -78,7 +78,11 @@ def test_it_gives_the_clean_files_rows(read, name):
         ),
         (f"{CLEAN}Source: the shops,,,\n", "`skip_footer: 1`", {"skip_footer": 1}),
         (f"{CLEAN}Total,,,99\n", "row 5 is labelled 'Total'", {"totals": "drop"}),
-        (f"{CLEAN}North Total,,,1234.25\nGrand Total,,,1234.25\n", "'Grand Total'", {"totals": "drop"}),
+        (
+            f"{CLEAN}North Total,,,1234.25\nGrand Total,,,1234.25\n",
+            "'(North|Grand) Total'",
+            {"totals": "drop"},
+        ),
         (HEADER + "Subtotal,,,1\n".join(LINES), "row 3 is labelled 'Subtotal'", {"totals": "drop"}),
     ],
     ids=lambda each: each if isinstance(each, str) and "\n" not in each else "",

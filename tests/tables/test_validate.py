@@ -124,3 +124,18 @@ def test_every_row_is_kept_or_set_aside_in_order(check, pairs):
     kept, aside, _ = check(rows, required="id", unique="id", columns={"n": {"min": 0}})
     assert kept == list(good.values())
     assert [row["place"] for row in aside] == [row["place"] for row in rows if row not in kept]
+
+
+def test_rows_and_reasons_keep_their_order_in_a_long_table(bench):
+    query = "select range as id, range % 1000 as n from range(300000)"
+    given = bench.run("sql", {"query": query})
+    output = bench.run("validate", {"columns": {"n": {"min": 1, "max": 998}}}, inputs={"t": given})
+    ends = ((0, "n is below 1"), (999, "n is above 998"))
+    assert [(row["id"], row["reason"]) for row in bench.rows(output.aside)] == [
+        (start + n, reason) for start in range(0, 300_000, 1000) for n, reason in ends
+    ]
+    check = "select count(*) as n from (select id < lag(id) over () as back from t) where back"
+    assert (output.table.rows, bench.run("sql", {"query": check}, inputs={"t": output}).values) == (
+        299_400,
+        {"n": 0},
+    )

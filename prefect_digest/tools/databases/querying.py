@@ -53,7 +53,7 @@ class Query(InDatabase):
         return self
 
 
-@tool(risk="read", stops_itself=True, retries=2, reserved=DATABASE, values=())
+@tool(risk="read", stops_itself=True, retries=2, reserved=DATABASE)
 def query(context: Context, arguments: Query) -> Output:
     """Run one SELECT on the job's database, which cannot be changed by it."""
     engine = arguments.engine(context)
@@ -68,6 +68,7 @@ def _read(context: Context, arguments: Query, engine: Any = None) -> Output:
 
     from prefect_digest.sources.database import as_subquery, checked_column, forbid_writes
     from prefect_digest.tools.databases.saving import save_result
+    from prefect_digest.tools.tables.store import values_of
 
     progress = Progress(context, arguments.cursor, arguments.start)
     given = dict(arguments.params)
@@ -100,6 +101,8 @@ def _read(context: Context, arguments: Query, engine: Any = None) -> Output:
         summary=counted(table.rows, "row")
         + (f" since {arguments.cursor} {progress.after}" if is_later else ""),
         table=table,
+        # With a cursor, one row is chance, and a column may not stand in for the cursor.
+        values={} if arguments.cursor else values_of(context, table),
         cursor=progress.reached,
         files=progress.save_ties(),
     )

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from prefect_digest.jobs.fields import Text, as_list
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import DATABASE, InDatabase
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Plan
 from prefect_digest.tools.tool import Tool, tool
 
@@ -23,7 +24,7 @@ _writing: Callable[..., Callable[..., Tool]] = partial(
 )
 
 
-class Sync(InDatabase):
+class Sync(TakesTables, InDatabase):
     table: Text | None = None
     """The step whose table holds the rows. Left out: the only one in `needs`."""
     target: Text

@@ -2,10 +2,10 @@
 
 from pydantic import NonNegativeFloat
 
-from prefect_digest.jobs.spec import Spec
 from prefect_digest.records import Cell
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Table
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.fields import Names, Ratio
@@ -19,12 +19,13 @@ from prefect_digest.tools.tables.names import (
     shown,
     unused,
 )
+from prefect_digest.tools.tables.staging import MOST_COLUMNS
 from prefect_digest.tools.tool import tool
 
 _STATES = ("added", "removed", "changed", "unchanged")
 
 
-class Compare(Spec):
+class Compare(TakesTables):
     table: str | None = None
     """The step with the new rows, if that is not plain from `needs`."""
     against: str | None = None
@@ -39,6 +40,11 @@ class Compare(Spec):
     """A number that moves by less than this amount is no anomaly, whatever the share."""
     only_changes: bool = False
     """Whether to leave out the rows that are as they were."""
+
+
+def _any_of(conditions: list[str]) -> str:
+    """Not a chain of ORs, which is as deep as it is long."""
+    return f"list_contains([{', '.join(conditions) or 'false'}], true)"
 
 
 class _Comparison:
@@ -57,12 +63,17 @@ class _Comparison:
             self.key = [name for name in self.types if name not in self.numbers and name not in named]
             if not self.key:
                 raise ToolError("give `key`: the columns that tell which rows are the same thing")
-        self.compared = [name for name in named or self.types if name not in self.key]
+        self.compared = set(named or self.types) - set(self.key)
         self.fresh = [name for name in self.types if self.has_old and name not in self.old_types]
-        self.gone = [
-            name for name in (old.columns if old else {}) if name.lower() not in map(str.lower, self.types)
-        ]
-        self.names = list(self.types)
+        self.taken = {name.lower() for name in self.types}
+        self.gone = [name for name in (old.columns if old else {}) if name.lower() not in self.taken]
+        self.places = {name: place for place, name in enumerate(self.types)}
+        width = len(self.types) + len(self.compared) + 2 * len(self.compared & self.numbers) + 2
+        if width > MOST_COLUMNS:
+            raise ToolError(
+                f"the result would have {width:,} columns, and a table may have {MOST_COLUMNS:,}; name those "
+                "to compare in `columns`, or make rows of them with UNPIVOT in an sql step"
+            )
         self.status, self.anomaly = self._own("status"), self._own("anomaly")
 
     def _holds_numbers(self, name: str) -> bool:
@@ -70,8 +81,9 @@ class _Comparison:
         return bool(types) and all(map(is_number, types))
 
     def _own(self, name: str) -> str:
-        self.names.append(unused(name, self.names))
-        return quoted(self.names[-1])
+        name = unused(name, self.taken) if name.lower() in self.taken else name
+        self.taken.add(name.lower())
+        return quoted(name)
 
     def side(self, view: str) -> str:
         """Its rows, with every column. One whose type has changed is compared as text."""
@@ -92,7 +104,7 @@ class _Comparison:
         )
 
     def cell(self, name: str) -> str:
-        return f"c{list(self.types).index(name)}"
+        return f"c{self.places[name]}"
 
     def _movement(self, name: str) -> tuple[list[str], str]:
         """The columns that say how a number has moved, and the condition that makes that an anomaly."""
@@ -132,7 +144,7 @@ class _Comparison:
                 differences.append(self._differs(name, new, old))
         status = (
             "CASE WHEN o.line IS NULL THEN 'added' WHEN n.line IS NULL THEN 'removed' "
-            f"WHEN {' OR '.join(differences) or 'false'} THEN 'changed' ELSE 'unchanged' END"
+            f"WHEN {_any_of(differences)} THEN 'changed' ELSE 'unchanged' END"
         )
         status = "'first run'" if self.is_first else status
         same = " AND ".join(
@@ -140,7 +152,7 @@ class _Comparison:
         )
         return (
             f"SELECT {', '.join(selected)}, {status} AS {self.status}, "
-            f"coalesce({' OR '.join(anomalies) or 'false'}, false) AS {self.anomaly} "
+            f"{_any_of(anomalies)} AS {self.anomaly} "
             f"FROM ({self.side('new')}) n FULL JOIN ({self.side('old')}) o ON {same or 'n.line = o.line'} "
             "ORDER BY n.line, o.line"
         )

@@ -1,5 +1,6 @@
 """From a file's cells to a table with types, stopping at what does not fit."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -24,8 +25,10 @@ class Typing(readings.Conventions):
 def _misfit(connection: store.Connection, name: str, reading: Reading) -> ToolError:
     query = f"SELECT line, {reading.cell} FROM data WHERE {reading.is_misfit} ORDER BY line LIMIT 1"
     [(line, value)] = connection.execute(query).fetchall()
-    others = f" (nor are {reading.misfits - 1:,} more)" if reading.misfits > 1 else ""
+    others = f" (the first of {reading.misfits:,})" if reading.misfits > 1 else ""
     spelling = "`date_format`, " if reading.kind.startswith("date") else ""
+    if spelling and re.fullmatch(r"[3-5]\d{4}", value):
+        spelling = f"`types: {{{name}: date}}` if it is a spreadsheet's serial, "
     return ToolError(
         f"{shown(value)} in column {shown(name)}, row {line}, is not {reading.noun}{others}; "
         f"correct it, or give {spelling}`types: {{{name}: text}}` or `bad_rows: set_aside`"

@@ -7,10 +7,16 @@ from prefect_digest.tools.tables.names import literal
 
 ORDERS = ("day_first", "month_first", "year_first")
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH = "|".join(f"{month}|{month[:3]}" for month in _MONTHS.split())
+_OTHER_MONTHS = {"januar": "jan", "jänner": "jan", "februar": "feb", "märz": "mar", "mär": "mar"}
+_OTHER_MONTHS |= {"mrz": "mar", "mai": "may", "juni": "jun", "juli": "jul", "sept": "sep"}
+_OTHER_MONTHS |= {"oktober": "oct", "okt": "oct", "dezember": "dec", "dez": "dec"}
+_IN_ENGLISH = _OTHER_MONTHS | {"上午": "AM", "下午": "PM"}
+_MONTH = "|".join([*(f"{month}|{month[:3]}" for month in _MONTHS.split()), *_OTHER_MONTHS])
+_SERIAL = re.compile(r"9{5}(?P<fraction>[.,]9+)?")
 _GAP = r"[ ,./-]{1,2}"
 _TIME = (
-    r"(?:(?P<before_time>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d{1,9})?)?"
+    r"(?:(?P<before_time>T|,? +(?:(?P<half_first>[上下]午) ?)?)\d\d?:\d\d"
+    r"(?P<seconds>:\d\d(?P<fraction>[.,]\d{1,9})?)?"
     r"(?P<half>\s?[AP]M)?(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
 )
 _DAYS = {
@@ -31,8 +37,16 @@ class Spelling(NamedTuple):
     sql_type: str
     is_open: bool = False
     """Whether it depends on the order."""
+    foreign: tuple[str, ...] = ()
+    """Its words that strptime does not know."""
 
     def sql(self, cell: str) -> str:
+        if not self.format:  # A spreadsheet's count of days. Those of 1954 to 2118 are believed.
+            days = f"try_cast(replace({cell}, ',', '.') AS DOUBLE)"
+            moment = f"TIMESTAMP '1899-12-30' + to_seconds(round({days} * 86400))"
+            return f"if({days} BETWEEN 20000 AND 80000, {moment}, NULL)"
+        for word in self.foreign:
+            cell = f"regexp_replace({cell}, '{word}', '{_IN_ENGLISH[word]}', 'i')"
         if self.sql_type == "TIMESTAMPTZ":
             cell = f"regexp_replace({cell}, '(Z|UTC|GMT)$', '+00', 'i')"
         if "%n" in self.format:
@@ -43,7 +57,9 @@ class Spelling(NamedTuple):
 
 
 def parse(shape: str, order: str, *, insisted: bool = False) -> Spelling | None:
-    """`insisted`: the job says that it is a date, so 20270102 is one too."""
+    """`insisted`: the job says that it is a date, so 20270102 and the serial 46400 are too."""
+    if insisted and (serial := _SERIAL.fullmatch(shape)):
+        return Spelling("", "TIMESTAMP" if serial["fraction"] else "DATE")
     kind, match = next(
         ((kind, match) for kind, pattern in _PATTERNS.items() if (match := pattern.fullmatch(shape))),
         ("", None),
@@ -51,7 +67,8 @@ def parse(shape: str, order: str, *, insisted: bool = False) -> Spelling | None:
     if not match or (kind == "compact" and not insisted):
         return None
     year = "%Y" if len(match["c"]) == 4 else "%y"
-    month = "%B" if len(match["a" if kind == "month_day" else "b"]) > 3 else "%b"
+    named = match["a" if kind == "month_day" else "b"].lower()
+    month = "%B" if len(_IN_ENGLISH.get(named, named)) > 3 else "%b"
     parts = {"day_month": ("%d", month, year), "month_day": (month, "%d", year)}.get(kind, ("%Y", "%m", "%d"))
     if kind == "open":
         is_version = match["x"] == "." and year == "%y" and len(match["a"] + match["b"]) < 4
@@ -64,7 +81,8 @@ def parse(shape: str, order: str, *, insisted: bool = False) -> Spelling | None:
     if name := match["day_name"]:
         day = match["weekday"].replace(name, "%A" if len(name) > 3 else "%a") + day
     sql_type = "TIMESTAMPTZ" if match["zone"] else "TIMESTAMP" if match["before_time"] else "DATE"
-    return Spelling(day + _time(match), sql_type, kind == "open")
+    foreign = tuple(word for word in (named, match["half_first"]) if word in _IN_ENGLISH)
+    return Spelling(day + _time(match), sql_type, kind == "open", foreign)
 
 
 def _time(match: re.Match[str]) -> str:
@@ -73,7 +91,8 @@ def _time(match: re.Match[str]) -> str:
     fraction, half, zone = match["fraction"], match["half"], match["zone"]
     return "".join(
         [
-            match["before_time"] + ("%I:%M" if half else "%H:%M"),
+            re.sub("[上下]午", "%p", match["before_time"])
+            + ("%I:%M" if half or match["half_first"] else "%H:%M"),
             ":%S" if match["seconds"] else "",
             fraction[0] + ("%n" if len(fraction) > 7 else "%f") if fraction else "",
             (" %p" if len(half) > 2 else "%p") if half else "",
@@ -86,6 +105,10 @@ def given(strptime_format: str) -> Spelling:
     has_time = re.search(r"%-?[HI]", strptime_format)
     sql_type = "TIMESTAMPTZ" if "%z" in strptime_format else "TIMESTAMP" if has_time else "DATE"
     return Spelling(strptime_format, sql_type)
+
+
+def is_serial(shape: str) -> bool:
+    return bool(_SERIAL.fullmatch(shape))
 
 
 def is_plain(shape: str) -> bool:

@@ -41,6 +41,8 @@ class Engine:
             "enable_external_file_cache": False,
             "python_enable_replacements": False,
         }
+        if not sealed:  # Its time grows with the square of the columns, and our queries gain nothing by it.
+            settings["disabled_optimizers"] = "common_subexpressions"
         try:
             self.database = duckdb.connect(config=settings)
         except duckdb.Error as error:

@@ -14,9 +14,12 @@ import python_calamine as calamine
 
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tables.layout import Grid
+from prefect_digest.tools.tables.mixtures import Mixtures
 from prefect_digest.tools.tables.names import listed, shown
+from prefect_digest.tools.tables.readings import Conventions
 
 _MOST_UNPACKED = 500 * 10**6
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -46,6 +49,35 @@ def _refuse_uncalculated(path: Path, sheet: str) -> None:
                         "spreadsheet and save it"
                     )
                 tail = part[-10_000:]
+
+
+def _is_ods(path: Path) -> bool:
+    if not is_zipfile(path):
+        return False
+    with ZipFile(path) as archive:
+        return "content.xml" in archive.namelist()
+
+
+def _merged_in_ods(path: Path, sheet: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    """The corners of each range of merged cells, which calamine tells only of the other formats."""
+
+    def number(element: ElementTree.Element, of: str) -> int:
+        return int(element.get(f"{_ODS}number-{of}", 1))
+
+    top, name = 0, None
+    with ZipFile(path) as archive, archive.open("content.xml") as stream:
+        for event, element in ElementTree.iterparse(stream, ("start", "end")):
+            if (event, element.tag) == ("start", f"{_ODS}table"):
+                top, name = 0, element.get(f"{_ODS}name")
+            elif (event, element.tag) == ("end", f"{_ODS}table-row"):
+                left = 0
+                for cell in element if name == sheet else ():
+                    rows, columns = number(cell, "rows-spanned"), number(cell, "columns-spanned")
+                    if rows > 1:
+                        yield (top, left), (top + rows - 1, left + columns - 1)
+                    left += number(cell, "columns-repeated")
+                top += number(element, "rows-repeated")
+                element.clear()
 
 
 def _sheet(workbook: calamine.CalamineWorkbook, wanted: str | None, is_ods: bool) -> calamine.CalamineSheet:
@@ -85,14 +117,18 @@ def _text(cell: Any, mark: str) -> str:
     return str(cell)
 
 
-def numbered_rows(path: Path, wanted: str | None, mark: str, grid: Grid) -> Iterator[tuple[int, list[str]]]:
-    """Numbers are written with `mark`, the decimal mark that text in the same column is taken to have."""
+def numbered_rows(
+    path: Path, wanted: str | None, conventions: Conventions, grid: Grid
+) -> Iterator[tuple[int, list[str]]]:
+    """Numbers are written with the decimal mark that text in the same column is taken to have."""
+    mark, mixtures = conventions.decimal or ".", Mixtures()
     try:
         _refuse_huge(path)
+        is_ods = _is_ods(path)
         with path.open("rb") as stream, calamine.load_workbook(stream) as workbook:
-            is_ods = path.suffix.lower() == ".ods"
             sheet = _sheet(workbook, wanted, is_ods)
         _refuse_uncalculated(path, sheet.name)
+        merged = list(_merged_in_ods(path, sheet.name)) if is_ods else sheet.merged_cell_ranges
     except calamine.PasswordError:
         raise ToolError("it has a password; save it without one") from None
     except (calamine.CalamineError, BadZipFile, ElementTree.ParseError) as error:
@@ -103,7 +139,7 @@ def numbered_rows(path: Path, wanted: str | None, mark: str, grid: Grid) -> Iter
         grid.notes.append(f"from the sheet {shown(sheet.name)}")
     # A cell that is merged over several rows holds for each of them.
     spans = defaultdict(list)
-    for (top, left), (bottom, right) in [] if is_ods else sheet.merged_cell_ranges:
+    for (top, left), (bottom, right) in merged:
         if left == right and sheet.start[1] <= left <= sheet.end[1]:
             spans[top].append((left - sheet.start[1], bottom))
     carried: dict[int, tuple[Any, int]] = {}
@@ -114,7 +150,7 @@ def numbered_rows(path: Path, wanted: str | None, mark: str, grid: Grid) -> Iter
         for place, (value, _) in carried.items():
             row[place] = value
         carried |= {place: (row[place], bottom) for place, bottom in spans.get(index, ())}
-        grid.marks |= {
-            place: mark for place, cell in enumerate(row) if type(cell) is float and not cell.is_integer()
-        }
+        mixtures.observe(index + 1, row)
         yield index + 1, [cell if type(cell) is str else _text(cell, mark) for cell in row]
+    mixtures.refuse_doubts(conventions)
+    grid.marks = dict.fromkeys(mixtures.with_fractions, mark)

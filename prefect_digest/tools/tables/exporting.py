@@ -11,9 +11,9 @@ from uuid import uuid4
 from pydantic import BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import JobPath
-from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Plan, Table
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.fields import Delimiter, Format, delimiter_of, filled_in, format_of
@@ -24,7 +24,7 @@ from prefect_digest.tools.tool import tool
 _SIGNED_NUMBER = r"[-+]?[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?%?|-"
 
 
-class Export(Spec):
+class Export(TakesTables):
     path: JobPath
     """The file to write. It ends in .csv, .tsv, .xlsx, .json, .jsonl or .parquet."""
     table: str | None = None

@@ -6,7 +6,7 @@ A column is judged by the shapes of its values, which shapes.py finds.
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from prefect_digest.tools.tables.names import literal
@@ -18,6 +18,8 @@ _CODES = "USD EUR GBP JPY CNY RMB CHF CAD AUD NZD HKD SGD INR KRW BRL MXN SEK NO
 _UNIT = rf"(?:US|R|A|C|HK|CN)?[$€£¥￥₹₩₽₺]|{_CODES.replace(' ', '|')}|Fr\.|kr\.?|zł|Kč|元|円"
 _MINUS = "-−–"
 _SPACE = " \u00a0\u202f\u2009"
+_ZERO = re.compile(rf"(?P<before>{_UNIT})[{_SPACE}]*[{_MINUS}]|[{_MINUS}][{_SPACE}]*(?P<after>{_UNIT})")
+_NO_CENTS = rf"(\d)[.,][{_MINUS}]{{1,2}}"
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _CODE = re.compile(r"\D{0,2}0\d.*|\d{16,}|\+\d{8,}|\+\d{1,3}(?: \d+){2,}")
 _ADDRESS = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
@@ -40,16 +42,20 @@ def _pattern(mark: str) -> re.Pattern[str]:
         rf"(?:{sign}|\()?{gap}(?P<before>{_UNIT})?{gap}(?:{sign}|\()?{gap}"
         rf"(?=[{mark}]?\d)(?P<whole>{grouped}{indian}|\d*)(?:[{mark}](?P<fraction>\d+))?"
         rf"(?P<exponent>(?(fraction)[eE][-+]?|[eE][-+])\d{{1,3}})?"
-        rf"\)?{gap}(?P<after>{_UNIT}|%)?[{_MINUS})]?",
+        rf"\)?{gap}(?P<after>{_UNIT}|[%％])?[{_MINUS})]?",
         re.ASCII,
     )
 
 
+@lru_cache(maxsize=4096)
 def parse(shape: str, mark: str) -> Number | None:
+    if zero := _ZERO.fullmatch(shape):  # As the accounting format writes it.
+        return Number(1, 0, zero["before"] or zero["after"], False)
+    shape = re.sub(_NO_CENTS, rf"\1{mark}9", shape) if f"{mark}-" in shape.replace("–", "-") else shape
     match = _pattern(mark).fullmatch(shape)
     if not match or (match["before"] and match["after"]) or shape.count("(") != shape.count(")"):
         return None
-    unit = match["before"] or match["after"] or ""
+    unit = (match["before"] or match["after"] or "").replace("％", "%")
     signs = sum(map(shape.replace(match["exponent"] or "", "", 1).count, f"{_MINUS}+("))
     if signs > 1 or (match["exponent"] and (unit or match["group"] or not shape[-1].isdigit())):
         return None
@@ -106,9 +112,12 @@ def sql(cell: str, numbers: Mapping[str, Number], mark: str) -> str:
     if all(_PLAIN.fullmatch(shape) for shape in numbers) and (mark == "." or "." not in "".join(numbers)):
         return f"try_cast({cell} AS {target})"
     unit = max(number.unit for number in numbers.values())
+    if any(re.search(_NO_CENTS, shape) for shape in numbers):
+        cell = f"regexp_replace({cell}, '{_NO_CENTS}', '\\1')"
     bare = f"replace({cell}, {literal(unit)}, '')" if unit else cell
     digits = f"replace(regexp_replace({bare}, '[^0-9{mark}]', '', 'g'), ',', '.')"
-    signed = f"if(regexp_matches({cell}, '[{_MINUS}(]'), '-', '') || {digits}"
+    zero = " || '0'" if any(map(_ZERO.fullmatch, numbers)) else ""
+    signed = f"if(regexp_matches({cell}, '[{_MINUS}(]'), '-', ''){zero} || {digits}"
     if unit == "%":
         return f"try_cast(try_cast({signed} AS {target}) * 0.01 AS {target})"
     if any(number.has_exponent for number in numbers.values()):

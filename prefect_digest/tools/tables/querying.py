@@ -1,21 +1,20 @@
 """`sql`: one query over earlier steps, in a DuckDB that can reach nothing else."""
 
-import math
+import json
 import re
 import shutil
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
-from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import duckdb
 from pydantic import Field, model_validator
 
-from prefect_digest.jobs.spec import Spec
-from prefect_digest.records import Cell
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.exhibits import as_cell
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.names import counted, listed, literal
@@ -26,7 +25,7 @@ _FILLED_IN_LATER = re.compile(r"\$\{|\{\{")
 _ASKS_THE_TIME = re.compile(r"now|today|current_|localtime|transaction_timestamp", re.IGNORECASE)
 
 
-class Sql(Spec):
+class Sql(TakesTables):
     query: Annotated[str, Field(min_length=1, max_length=200_000)]
     """One SELECT in DuckDB's SQL. Each earlier step that it needs is a table, named by the step's id."""
     params: dict[str, Any] = {}
@@ -38,13 +37,21 @@ class Sql(Spec):
             self.statement()
         return self
 
+    @classmethod
+    def check_needs(cls, written: Mapping[str, Any], needs: Collection[str]) -> None:
+        if missing := _tables_in(str(written.get("query", ""))) - {name.lower() for name in needs}:
+            raise ValueError(_no_such_table(min(missing), needs))
+
     def statement(self) -> tuple[str, dict[str, Any]]:
         """The query, and those of the values that it uses. Raises `ValueError`."""
         try:
             statements = _parsed(self.query)
         except duckdb.Error as error:
             line = re.search(r"\nLINE (\d+):", str(error))
-            raise ValueError(f"{engine.cause(error)}{f' in line {line[1]}' if line else ''}") from None
+            hint = (
+                "; a value of `params` is written $name" if 'near ":"' in str(error) and self.params else ""
+            )
+            raise ValueError(f"{engine.cause(error)}{f' in line {line[1]}' if line else ''}{hint}") from None
         if len(statements) != 1:
             raise ValueError("the query must be one statement; use WITH, or a step for each")
         text = _without_semicolon(statements[0].query)
@@ -62,6 +69,30 @@ class Sql(Spec):
 def _parsed(query: str) -> list[duckdb.Statement]:
     with engine.parser().cursor() as connection:
         return connection.extract_statements(query)
+
+
+def _tables_in(query: str) -> set[str]:
+    """Those with plain names that it does not define itself. None, if that cannot be told."""
+    read, defined = set(), set()
+
+    def note(node: dict[str, Any]) -> None:
+        if node.get("type") == "BASE_TABLE" and not node["schema_name"]:
+            read.add(node["table_name"].lower())
+        if isinstance(node.get("key"), str):  # An entry of WITH.
+            defined.add(node["key"].lower())
+
+    with engine.parser().cursor() as connection:
+        [(tree,)] = connection.execute(f"SELECT json_serialize_sql({literal(query)})").fetchall()
+    with suppress(RecursionError):
+        json.loads(tree, object_hook=note)
+        return {name for name in read - defined if re.fullmatch(r"(?!duckdb_|pg_|sqlite_)[\w-]+", name)}
+    return set()
+
+
+def _no_such_table(name: str, tables: Collection[str]) -> str:
+    return (
+        f"there is no table {name}; the tables are the steps in `needs`: {listed(tables) or 'none has one'}"
+    )
 
 
 def _without_semicolon(statement: str) -> str:
@@ -113,21 +144,8 @@ def _run(context: Context, query: str, params: dict[str, Any], result: Path) -> 
             except duckdb.CatalogException as error:
                 if not (table := re.search(r"Table with name (.+?) does not exist", str(error))):
                     raise
-                raise ToolError(
-                    f"there is no table {table[1]}; the tables are the steps in `needs`: "
-                    f"{listed(views) or 'none has one'}"
-                ) from None
+                raise ToolError(_no_such_table(table[1], views)) from None
         shutil.move(sealed.folder / "result", result)
-
-
-def as_value(value: object, context: Context) -> Cell:
-    """For a condition, where a number must stay one."""
-    match value:
-        case Decimal():
-            return int(value) if value.as_tuple().exponent == 0 else float(value)
-        case float() if not math.isfinite(value):
-            return None
-    return as_cell(value, context.job.zone)
 
 
 @tool(risk="read", stops_itself=True)
@@ -146,8 +164,4 @@ def sql(context: Context, arguments: Sql) -> Output:
         raise ToolError(
             f"the query gives more than {counted(MOST_ROWS_FOR_A_MODEL)}; is a join's ON missing?"
         )
-    if table.rows != 1:
-        return Output(summary=counted(table.rows), table=table)
-    [row] = store.read_rows(context, table)
-    values = {name: as_value(value, context) for name, value in row.items()}
-    return Output(summary="1 row", table=table, values=values)
+    return Output(summary=counted(table.rows), table=table, values=store.values_of(context, table))

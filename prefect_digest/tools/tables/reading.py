@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator
 
 from prefect_digest.jobs.fields import JobPath
 from prefect_digest.tools.context import Context
@@ -30,8 +33,20 @@ from prefect_digest.tools.tool import tool
 _SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet"}
 
 
+def _no_address(written: Any) -> Any:
+    if re.match(r"\w{2,}://", str(written)):
+        raise ValueError("this is an address, and only files are read; fetch_json reads an API")
+    return written
+
+
 class ReadTable(converting.Typing, layout.Layout, delimited.Dialect):
-    path: JobPath
+    mistaken: ClassVar = {
+        **dict.fromkeys(("skip_rows", "skiprows", "skip"), "header_row"),
+        **{"file": "path", "sep": "delimiter", "separator": "delimiter", "thousands": "decimal"},
+        **{"dayfirst": "dates", "day_first": "dates"},
+    }
+
+    path: Annotated[JobPath, BeforeValidator(_no_address)]
     """A CSV, TSV, Excel, JSON, JSON-lines or Parquet file."""
     format: Format | None = None
     """Left out: by the file's ending."""
@@ -54,7 +69,7 @@ def _stage(context: Context, path: Path, arguments: ReadTable, is_workbook: bool
     if is_workbook:
         from prefect_digest.tools.tables import excel_reading
 
-        numbered = excel_reading.numbered_rows(path, arguments.sheet, arguments.decimal or ".", grid)
+        numbered = excel_reading.numbered_rows(path, arguments.sheet, arguments, grid)
     else:
         numbered = delimited.numbered_rows(path, arguments, grid)
     rows = layout.body(layout.filled_rows(numbered), arguments, grid)

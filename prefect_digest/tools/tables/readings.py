@@ -1,20 +1,31 @@
 """How a column of text is to be read, judged by all of its values. Where two ways fit, the job must say."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from prefect_digest.jobs.spec import Spec, key_of
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tables import dates, numbers
 from prefect_digest.tools.tables.names import UNTYPED, literal, shown
-from prefect_digest.tools.tables.shapes import Census, has_value, is_numeral, is_typed, shape_of, take_census
+from prefect_digest.tools.tables.shapes import (
+    BOOLEANS,
+    Census,
+    has_value,
+    is_numeral,
+    is_typed,
+    shape_of,
+    take_census,
+)
 from prefect_digest.tools.tables.store import Connection
 
-_TRUE, _FALSE = ("true", "yes", "y", "t", "1", "是"), ("false", "no", "n", "f", "0", "否")
+_TRUE = ("true", "wahr", "yes", "y", "t", "1", "ja", "是")
+_FALSE = ("false", "falsch", "no", "n", "f", "0", "nein", "否")
+_NAMES_A_DAY = re.compile(r"(?i)(^|[\W_])date($|[\W_])|datum|日期")
 _SAMPLE = 500
 _ALIASES = {"str": "text", "string": "text", "varchar": "text", "int": "integer", "bigint": "integer"}
 _ALIASES |= {"float": "number", "double": "number", "decimal": "number", "numeric": "number"}
@@ -32,6 +43,12 @@ Kind = Annotated[
 _NOUNS = {"integer": "a whole number", "boolean": "true or false", "datetime": "a date and time"}
 
 
+def _strptime(written: str) -> str:
+    if "%" not in written:
+        raise ValueError(f"'{written}' is not as strptime takes it; DD.MM.YYYY is %d.%m.%Y")
+    return written
+
+
 class Conventions(Spec):
     decimal: Annotated[Literal[".", ","], BeforeValidator(keyword)] | None = None
     """The decimal mark, where the values leave it open, as 1.234 does."""
@@ -39,7 +56,7 @@ class Conventions(Spec):
         None
     )
     """The order of a date's parts, where the values leave it open, as 01/02/2027 does."""
-    date_format: str | None = None
+    date_format: Annotated[str, AfterValidator(_strptime)] | None = None
     """One more spelling of dates, as strptime takes it, such as %d%b%Y."""
 
 
@@ -140,8 +157,8 @@ class _Values:
         return ways
 
     def as_booleans(self) -> dict[str, Reading]:
-        cell, words = self.column.cell, None if self.column.kind else 1
-        true, false = (", ".join(map(literal, each[:words])) for each in (_TRUE, _FALSE))
+        cell = self.column.cell
+        true, false = (", ".join(map(literal, each)) for each in (_TRUE, _FALSE))
         value = (
             f"(CASE WHEN lower({cell}) IN ({true}) THEN true WHEN lower({cell}) IN ({false}) THEN false END)"
         )
@@ -156,7 +173,7 @@ class _Values:
             return _best(self.as_booleans() if column.kind == "boolean" else self.as_dates(conventions))
         if not self.count:
             return {}
-        if not column.only_dates and {shape.lower() for shape in self.shapes} <= {"true", "false"}:
+        if not column.only_dates and {shape.lower() for shape in self.shapes} <= BOOLEANS:
             return self.as_booleans()
         # If half of the values are dates or numbers, the rest are faults, and no sign of text.
         ways = self.as_dates(conventions)
@@ -166,9 +183,19 @@ class _Values:
             return _best(ways)
         if column.only_dates or self.share(is_numeral) < 0.5:
             return {}
+        self._refuse_serials()
         if not column.mark:
             self._refuse_shortened_ids()
         return {} if numbers.are_codes(self.shapes) else _best(self.as_numbers(mark))
+
+    def _refuse_serials(self) -> None:
+        name, cell = self.column.name, self.column.cell
+        is_suspect = _NAMES_A_DAY.search(name) and all(map(dates.is_serial, self.shapes))
+        if is_suspect and (value := self.example(f"{cell}[1] IN ('3', '4', '5')")):
+            raise ToolError(
+                f"{value} looks like a spreadsheet's serial for a date; give `types: {{{name}: date}}`, "
+                "or `datetime` or `number`"
+            )
 
     def _refuse_shortened_ids(self) -> None:
         others = [shape for shape in self.shapes if not numbers.is_shortened_id(shape)]

@@ -10,6 +10,7 @@ from prefect_digest.tools.tables.store import Connection
 
 NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "null", "none", "nan", "nat", "nil", "-", "--", "–", "—", "\\n")
 """What stands for a missing number or date. In a column of text these are words like any other."""
+BOOLEANS = {"true", "false", "wahr", "falsch"}
 _LONGEST = 64
 _MOST = 20_000
 _NINES = str.maketrans("012345678", "9" * 9)
@@ -74,4 +75,4 @@ def is_typed(text: str) -> bool:
     if len(text) > _LONGEST:
         return False
     shape = text.translate(_NINES)
-    return is_numeral(shape) or bool(dates.parse(shape, "day_first")) or text.lower() in ("true", "false")
+    return is_numeral(shape) or bool(dates.parse(shape, "day_first")) or text.lower() in BOOLEANS

@@ -1,16 +1,20 @@
 """Tables on disk as Parquet, and the DuckDB connection that works on them."""
 
+import math
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 from threading import Event
 from typing import Any
 
 import duckdb
 
+from prefect_digest.records import Cell
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import TimedOut, ToolError
+from prefect_digest.tools.exhibits import as_cell
 from prefect_digest.tools.output import Table
 from prefect_digest.tools.tables import engine
 from prefect_digest.tools.tables.names import UNTYPED, literal, path_literal, quoted
@@ -188,3 +192,21 @@ def read_rows(context: Context, table: Table) -> Iterator[dict[str, Any]]:
         while batch := connection.fetchmany(2048):
             context.seconds_left()
             yield from (dict(zip(table.columns, row, strict=False)) for row in batch)
+
+
+def _as_value(value: object, context: Context) -> Cell:
+    """For a condition, where a number must stay one."""
+    match value:
+        case Decimal():
+            return int(value) if value.as_tuple().exponent == 0 else float(value)
+        case float() if not math.isfinite(value):
+            return None
+    return as_cell(value, context.job.zone)
+
+
+def values_of(context: Context, table: Table) -> dict[str, Cell]:
+    """A table of one row gives its columns as names for conditions."""
+    if table.rows != 1:
+        return {}
+    [row] = read_rows(context, table)
+    return {name: _as_value(value, context) for name, value in row.items()}

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import duckdb
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -12,6 +12,7 @@ from prefect_digest.jobs.fields import as_list
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Table
 from prefect_digest.tools.tables import engine, readings, store
 from prefect_digest.tools.tables.fields import Names, Share
@@ -36,6 +37,8 @@ _ALREADY = {
     "date": "DATE",
     "datetime": r"TIMESTAMP[\w ]*",
 }
+# A filter keeps the order of rows. A join would need a sort, which holds them all in memory.
+_IS_BAD = "get_bit(getvariable('bad_lines'), line::INTEGER)::BOOLEAN"
 
 
 def _as_written(value: Any) -> Any:
@@ -92,7 +95,9 @@ def _rule(written: Any) -> Any:
     return {"type": written} if isinstance(written, str) else written or {}
 
 
-class Validate(readings.Conventions):
+class Validate(TakesTables, readings.Conventions):
+    mistaken: ClassVar = dict.fromkeys(("types", "ranges", "rules", "schema"), "columns")
+
     table: str | None = None
     """The step whose rows to check, if it needs more than one."""
     columns: dict[str, Annotated[Rule, BeforeValidator(_rule)]] = {}
@@ -228,6 +233,9 @@ class _Checker:
                 f"FROM typed ANTI JOIN bad USING (line) WHERE NOT ({' AND '.join(map(self._is_blank, key))}) "
                 f"QUALIFY line > min(line) OVER (PARTITION BY {', '.join(cells)})"
             )
+        self.connection.execute(
+            f"SET VARIABLE bad_lines = (SELECT bitstring_agg(line, 0, {self.table.rows}) FROM bad)"
+        )
         reasons = "SELECT unnest(reasons) AS reason FROM bad"
         query = f"SELECT reason, count(*) FROM ({reasons}) GROUP BY 1 ORDER BY 2 DESC, 1"
         return dict(self.connection.execute(query).fetchall())
@@ -236,17 +244,14 @@ class _Checker:
         return ", ".join(f"{prefix}{place} AS {quoted(name)}" for name, place in self.places.items())
 
     def good(self, *, are_all: bool) -> store.Relation:
-        if are_all:
-            return self.connection.sql(f"SELECT {self._columns('v')} FROM typed")
-        return self.connection.sql(
-            f"SELECT {self._columns('v')} FROM typed ANTI JOIN bad USING (line) ORDER BY typed.line"
-        )
+        where = "" if are_all else f"WHERE NOT {_IS_BAD}"
+        return self.connection.sql(f"SELECT {self._columns('v')} FROM (FROM typed {where})")
 
     def bad(self) -> store.Relation:
         reason = quoted(unused("reason", self.places))
         return self.connection.sql(
             f"SELECT {self._columns('c')}, array_to_string(reasons, '; ') AS {reason} "
-            "FROM given JOIN bad USING (line) ORDER BY given.line"
+            f"FROM (FROM given WHERE {_IS_BAD}) POSITIONAL JOIN (SELECT reasons FROM bad ORDER BY line)"
         )
 
 
