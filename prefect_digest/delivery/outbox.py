@@ -4,7 +4,7 @@ import hashlib
 import logging
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -224,13 +224,3 @@ class _Sender:
             parts.change(connection, part.key, only_if=[part.state], state=state, error=error)
         self.changed.add(part.message_id)
         return part.model_copy(update={"state": state, "error": error})
-
-
-def by_destination(message_parts: Sequence[Part]) -> list[Part]:
-    """For each destination of a message, the part that tells how it went: the first not sent, or the last."""
-    telling: dict[str, Part] = {}
-    for part in message_parts:
-        known = telling.get(part.destination)
-        if known is None or known.state == "sent":
-            telling[part.destination] = part
-    return list(telling.values())

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 
 from prefect_digest import server
 from prefect_digest.delivery import alerts, dispatch, gate
-from prefect_digest.delivery.outbox import by_destination
 from prefect_digest.errors import DecisionRefused, DigestError
 from prefect_digest.jobs.registry import find_job, job_lock
 from prefect_digest.ledger import Ledger, drafts, jobs, open_ledger, parts, runs
 from prefect_digest.ledger.drafts import Decision, Draft
-from prefect_digest.ledger.parts import Part
+from prefect_digest.ledger.parts import Part, by_destination
 from prefect_digest.running.decisions import decide
 from prefect_digest.running.health import report_sending
 from prefect_digest.running.results import Result, path_of, result_of

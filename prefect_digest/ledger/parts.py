@@ -112,3 +112,13 @@ def quiet_until(connection: Connection, destination: str) -> datetime | None:
     query = select(func.max(outbox.c.quiet_until)).where(outbox.c.destination == destination)
     latest: datetime | None = connection.scalar(query)
     return latest
+
+
+def by_destination(message_parts: Sequence[Part]) -> list[Part]:
+    """For each destination of a message, the part that tells how it went: the first not sent, or the last."""
+    telling: dict[str, Part] = {}
+    for part in message_parts:
+        known = telling.get(part.destination)
+        if known is None or known.state == "sent":
+            telling[part.destination] = part
+    return list(telling.values())

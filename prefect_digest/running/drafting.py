@@ -137,7 +137,7 @@ def tell_approver(run: Run, draft: Draft) -> None:
         return
     outbox.flush(run.ledger, run.job, run.id, gate.request_id(draft.id))
     with run.ledger.reading() as connection:
-        outcomes = outbox.by_destination(parts.of_message(connection, gate.request_id(draft.id)))
+        outcomes = parts.by_destination(parts.of_message(connection, gate.request_id(draft.id)))
     unsent = [Failure(source=part.label, error=part.error) for part in outcomes if part.state != "sent"]
     run.approver_faults = unsent + recipients.reachable(run.job.approver_channels)[1]
 

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from prefect_digest.errors import NotFound
-from prefect_digest.jobs.registry import find_name
 from prefect_digest.ledger import Ledger, drafts, jobs, runs
 from prefect_digest.ledger.drafts import Decision
 from prefect_digest.ledger.runs import RunEntry
@@ -36,9 +35,18 @@ def _as_it_stands(ledger: Ledger, entry: RunEntry) -> PastRun:
     return run.model_copy(update=now | {"report": result.report, "decision": own[-1].decision})
 
 
+def _name_of(ledger: Ledger, job: str) -> str:
+    with ledger.reading() as connection:
+        if jobs.registration(connection, job):
+            return job
+    from prefect_digest.jobs.registry import find_name  # It imports all that a job file can hold.
+
+    return find_name(ledger, job)
+
+
 def past_runs(ledger: Ledger, job: str | None, limit: int) -> list[PastRun]:
     """One job's latest runs, or else the last run of each job."""
-    name = find_name(ledger, job) if job else None
+    name = _name_of(ledger, job) if job else None
     with ledger.reading() as connection:
         if name:
             entries = runs.latest(connection, name, limit)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from pydantic import Field
 
 from prefect_digest import storage
-from prefect_digest.delivery.outbox import by_destination
 from prefect_digest.errors import AllSourcesFailed, DigestError, JobError
 from prefect_digest.ledger import Ledger, calls, drafts, parts, runs
 from prefect_digest.ledger.drafts import Draft, State
+from prefect_digest.ledger.parts import by_destination
 from prefect_digest.records import Failure, Record, Report, Story
 from prefect_digest.secrets import redact
 from prefect_digest.trace import Event
