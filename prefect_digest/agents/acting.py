@@ -1,6 +1,7 @@
 """Answering one of the model's calls: through the frame that records it, gates it and does it once."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
@@ -10,7 +11,7 @@ from prefect_digest.agents.limits import LimitReached
 from prefect_digest.agents.offers import FINISH, Offer
 from prefect_digest.agents.own import bound
 from prefect_digest.agents.session import Halt, Session
-from prefect_digest.agents.transcript import MALFORMED, Step, identity
+from prefect_digest.agents.transcript import MALFORMED, Step, fingerprint, identity
 from prefect_digest.jobs.spec import Spec, unknown
 from prefect_digest.ledger.calls import CallEntry
 from prefect_digest.reports.markup import one_line, shorten
@@ -20,6 +21,8 @@ from prefect_digest.tools.output import Output
 from prefect_digest.tools.tool import Tool
 
 _LONGEST_REASON = 1000
+# Their place in a log, or their last rows, hold whatever else the model asks of them.
+_READ_ON_REGARDLESS = ("scan_log", "compare")
 
 
 def key_for(session: Session, name: str) -> str:
@@ -46,6 +49,7 @@ def answer(session: Session, asked: ToolCall) -> ToolMessage | None:
         return None
     told = telling.tell(session, entry, is_refused)
     is_change = entry.status == "completed" and call.tool.risk != "read"
+    is_invented = entry.status == "completed" and _is_invented(session, call)
     step = Step(
         key=key,
         round=transcript.rounds,
@@ -56,12 +60,34 @@ def answer(session: Session, asked: ToolCall) -> ToolMessage | None:
         has_effect=bool(offer and offer.tool.is_gated),
         is_read=bool(offer and offer.tool.risk == "read"),
         has_table=bool(entry.output and entry.output.table),
+        subject=_subject(session, name, given, call.inputs),
+        reads_on=bool(call.previous) or any(each.reads_on for each in transcript.steps_at(call.inputs)),
+        is_invented=is_invented,
         # Two changes are two results, though each says only "done".
         result=identity(name, given) if is_change else told.digest,
         gist=compression.gist_of(told.text),
         figures=compression.figures_of(told.body, given),
     )
-    return reply(session, asked, step, told.text)
+    return reply(session, asked, step, told.text + prompts.NO_SOURCE * is_invented)
+
+
+def _is_invented(session: Session, call: Call) -> bool:
+    if any(step.is_invented for step in session.transcript.steps_at(call.inputs)):
+        return True
+    if call.tool.name not in ("sql", "query") or "query" not in call.from_model:
+        return False
+    from prefect_digest.agents.inventing import invents
+
+    return invents(call.shown["query"])
+
+
+def _subject(session: Session, name: str, given: dict[str, Any], inputs: Mapping[str, Output]) -> str:
+    """An earlier result counts for what it read, since its id depends on the model's path."""
+    read = {step.key: step.subject for step in session.transcript.steps_at(inputs)}
+    offer = session.offers.get(name)
+    asked = {} if offer and offer.tool.name in _READ_ON_REGARDLESS else given
+    named = {key: re.sub(r"\w+", lambda word: read.get(word[0], word[0]), str(asked[key])) for key in asked}
+    return fingerprint(identity(name, named), sorted(read.values()))
 
 
 def _halt_for(session: Session, entry: CallEntry) -> Halt | None:
@@ -99,6 +125,7 @@ def call_of(session: Session, key: str, name: str, given: dict[str, Any], said: 
     offer = session.offers[name]
     chosen, entry = offer.chosen(given), offer.entry
     arguments, shown = offer.arguments(chosen)
+    inputs = _tables(session, offer, chosen)
     reason = str(given.get("reason") or said.rpartition("</think>")[2])
     return Call(
         key,
@@ -106,7 +133,8 @@ def call_of(session: Session, key: str, name: str, given: dict[str, Any], said: 
         arguments,
         shown,
         position=len(session.transcript.steps),
-        inputs=_tables(session, offer, chosen),
+        inputs=inputs,
+        previous=session.carried.get(_subject(session, name, given, inputs)),
         timeout=entry.timeout,
         retries=entry.retries,
         system=entry.system,

@@ -54,7 +54,7 @@ class Passage:
 @dataclass(frozen=True)
 class Judged:
     passage: Passage | None
-    """What supports it or, if it has a fault, what it truly quoted."""
+    """What supports it or, if it has a fault, what it truly quoted or plainly retells."""
     fault: str = ""
 
 
@@ -78,7 +78,10 @@ class Evidence:
         self.sources = {
             step.key: step
             for step in session.transcript.steps
-            if step.is_read and step.status == "completed" and step.tool not in _NOT_SOURCES
+            if step.is_read
+            and step.status == "completed"
+            and step.tool not in _NOT_SOURCES
+            and not step.is_invented
         }
         self._passages: dict[str, list[Passage]] = {}
 
@@ -87,6 +90,7 @@ class Evidence:
         cited = [key for key in self.sources if key == source.strip("[] ")]
         others = [key for key in reversed(self.sources) if key not in cited]
         first = Judged(None, "nothing that was read in this run says so")
+        nearest = None
         for keys in filter(None, (cited, others)):
             passages = [passage for key in keys for passage in self.passages(key)]
             quoted = list(islice(_quoted(passages, quote), _CANDIDATES))
@@ -97,7 +101,9 @@ class Evidence:
                     return Judged(passage)
                 if first.passage is None and passage in quoted:
                     first = Judged(passage, "; ".join(faults[:2]))
-        return first
+                elif nearest is None and _retells(text, passage):
+                    nearest = Judged(passage, "; ".join(faults[:2]))
+        return nearest if nearest and first.passage is None else first
 
     def _faults(self, text: str, passage: Passage, is_quoted: bool) -> list[str]:
         language = self.session.job.language
@@ -154,6 +160,12 @@ class Evidence:
         for row in results.rows_of(context, output):
             if not addresses_a_model(row):
                 yield from (Passage(step.key, call, text) for text in _pieces(one_line(row)))
+
+
+def _retells(text: str, passage: Passage) -> bool:
+    """Whether half of its words are in that passage."""
+    said = terms(text)
+    return len(said & passage.terms) >= max(2, len(said) / 2)
 
 
 def _is_statement(text: str) -> bool:

@@ -22,6 +22,7 @@ from prefect_digest.reports.markup import one_line, shorten
 Outcome = Literal["success", "partial", "failure", "nothing_to_report"]
 MOST_CLAIMS = 40
 _MEND = "Keep to the quote's words or leave the claim out"
+_UNSENT = "readers get no claims, so call send_message if they should hear of this, and then finish"
 _ALSO = {"failed": "failure", "partial_success": "partial", "nothing_new": "nothing_to_report"}
 _QUIET = re.compile(
     r"(?i)^\W*(?:there is )?nothing (?:new|to report)|nothing to report\W*$|无需(?:报告|汇报)|没有需要"
@@ -115,7 +116,7 @@ def finish(session: Session, asked: ToolCall) -> ToolMessage:
         objection = (
             "call finish by itself, once you have read the other results"
             if is_early
-            else _unsupported(session, ending)
+            else _unsent(session, ending) or _unsupported(session, ending)
             if may_mend
             else ""
         )
@@ -137,6 +138,14 @@ def finish(session: Session, asked: ToolCall) -> ToolMessage:
 
 def _was_sent_back(session: Session) -> bool:
     return any(step.gist == _MEND for step in session.transcript.steps)
+
+
+def _unsent(session: Session, ending: Ending) -> str:
+    """In a job that sends messages, a model may take its claims for one. It is told so once."""
+    steps = session.transcript.steps
+    has_tried = any(step.has_effect or step.gist == _UNSENT for step in steps)
+    has_news = ending.claims and ending.outcome in ("success", "partial")
+    return _UNSENT if session.job.speaks and has_news and not has_tried else ""
 
 
 def _unsupported(session: Session, ending: Ending) -> str:

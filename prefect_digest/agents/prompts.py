@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 _PAST_RUNS, _RECALLED = 3, 5
 
 LAST_STEP = "\n[You have one step left. Call finish.]"
+NO_SOURCE = "\n[A report cannot cite this: a query must take its numbers from the rows of a table.]"
 GOING_ROUND = "\n[You had this result before. Do something else or finish, or the run will be stopped.]"
 
 

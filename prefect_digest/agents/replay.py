@@ -48,6 +48,7 @@ def replay(ledger: Ledger, job_name: str, run_id: str) -> list[Replayed]:
     replayed = []
     with Rehearsal(ledger, job, datetime.now(UTC)) as stage:
         session = Session.on(stage)
+        session.carried = {}
         for step, then in zip(recorded.steps, answers, strict=True):
             if step.name != FINISH:
                 stage.now = entries[step.key].at
@@ -62,6 +63,9 @@ def _again(session: Session, stage: Rehearsal, step: Step, entry: CallEntry, the
 
     if step.status in ("refused", "rejected"):
         return says("not run", f"it was {step.status}")
+    if step.reads_on:
+        stage.entries[step.key] = entry
+        return says("not run", "it went on from an earlier run's place, which has since moved")
     try:
         call = acting.call_of(session, step.key, step.name, step.arguments)
     except ToolError as error:
@@ -72,9 +76,9 @@ def _again(session: Session, stage: Rehearsal, step: Step, entry: CallEntry, the
     now = telling.tell(session, stage.perform(call))
     if now.digest == step.result:
         return says("same")
-    before = (
-        then.removeprefix(f"[{step.key}] ").removesuffix(prompts.LAST_STEP).removesuffix(prompts.GOING_ROUND)
-    )
+    before = then.removeprefix(f"[{step.key}] ")
+    for remark in (prompts.LAST_STEP, prompts.GOING_ROUND, prompts.NO_SOURCE):
+        before = before.removesuffix(remark)
     return says("differs", *_changes(before, now.text) or ["past the part that the model was shown"])
 
 

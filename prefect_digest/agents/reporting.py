@@ -1,8 +1,10 @@
 """An agent's report: the claims that pass the check, under their sources, and the tables that it chose."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from prefect_digest.agents import novelty
 from prefect_digest.agents.citing import Evidence
 from prefect_digest.agents.ending import Ending
 from prefect_digest.agents.session import Session
@@ -12,12 +14,17 @@ from prefect_digest.reports.markup import one_line
 from prefect_digest.tools.exhibits import exhibit_of
 
 
-def write(session: Session, ending: Ending, report_id: str) -> tuple[Report | None, int]:
-    """The report, if anything is left to say, and how many claims were left out.
+class Written(NamedTuple):
+    report: Report | None = None
+    """If anything is left to say."""
+    dropped: int = 0
+    """How many claims were left out."""
+    facts: Sequence[novelty.Fact] = ()
 
-    A claim that fails gives way to the words that it quoted, if they were really read.
-    """
-    evidence = Evidence(session)
+
+def write(evidence: Evidence, ending: Ending, report_id: str) -> Written:
+    """A claim that fails gives way to the words that it quoted or retold, if they were really read."""
+    session, facts = evidence.session, []
     items: dict[tuple[str, str], Item] = {}
     claims: dict[tuple[str, str], dict[str, Claim]] = defaultdict(dict)
     passed = dropped = 0
@@ -31,10 +38,12 @@ def write(session: Session, ending: Ending, report_id: str) -> tuple[Report | No
             claim = passage.claim(passage.text if judged.fault else text, session.job.language)
             items.setdefault(source, passage.item)
             claims[source].setdefault(claim.text, claim)
+            facts.append(novelty.of_passage(evidence, passage))
     stories = [_story(item, list(claims[source].values())) for source, item in items.items()]
     exhibits = list(_exhibits(session, evidence, ending.tables))
     if not stories and not exhibits:
-        return None, dropped
+        return Written(dropped=dropped)
+    facts += [novelty.of_table(evidence.sources[exhibit.step]) for exhibit in exhibits]
     failed = {failure.source for failure in session.model_failures}
     report = Report(
         id=report_id,
@@ -48,11 +57,13 @@ def write(session: Session, ending: Ending, report_id: str) -> tuple[Report | No
         claims_replaced=len(ending.claims) - passed - dropped,
         claims_dropped=dropped,
     )
-    return report, dropped
+    return Written(report, dropped, facts)
 
 
 def _story(item: Item, claims: list[Claim]) -> Story:
     """Known by its quotes, which stay the same however the model words them."""
+    worded = {claim.quote for claim in claims if claim.text != claim.quote}
+    claims = [claim for claim in claims if claim.text not in worded]
     id = fingerprint(item.url, item.title, sorted({claim.quote for claim in claims}))
     return Story(id=id, title=item.title, items=[item], featured=True, claims=claims)
 

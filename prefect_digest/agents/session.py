@@ -1,10 +1,12 @@
 """One stretch of an agent's work, from a start or a wake-up to an ending, the gate or a wait."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Literal
 
-from prefect_digest.agents import prompts
+from prefect_digest.agents import carrying, prompts
 from prefect_digest.agents.offers import Offer
 from prefect_digest.agents.stage import Stage
 from prefect_digest.agents.transcript import Transcript
@@ -39,6 +41,10 @@ class Session:
     @property
     def job(self) -> Agent:
         return self.stage.job
+
+    @cached_property
+    def carried(self) -> Mapping[str, Output]:
+        return carrying.carried(self.stage.ledger, self.job.name, self.stage.now)
 
     def local(self, moment: datetime) -> str:
         return prompts.local(self.job, moment)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import Any, Literal
 
@@ -45,6 +45,12 @@ class Step(Record):
     has_effect: bool = False
     is_read: bool = False
     has_table: bool = False
+    subject: str = ""
+    """What it reads. It is the same from run to run."""
+    reads_on: bool = False
+    """It, or the call that gave its table, began where an earlier run had stopped."""
+    is_invented: bool = False
+    """Its figures may be the model's own, so it is no source."""
     result: str
     """A hash that is the same for the same result."""
     gist: str = ""
@@ -147,6 +153,9 @@ class Transcript:
     @property
     def last_answer(self) -> AIMessage:
         return next(message for message in reversed(self.messages) if isinstance(message, AIMessage))
+
+    def steps_at(self, keys: Container[str]) -> list[Step]:
+        return [step for step in self.steps if step.key in keys]
 
     def set_by(self, ledger: Ledger) -> CallEntry | None:
         """The call in another run that started this one."""

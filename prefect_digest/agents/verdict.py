@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from prefect_digest.agents import reporting
+from prefect_digest.agents import novelty, reporting
+from prefect_digest.agents.citing import Evidence
 from prefect_digest.agents.ending import Ending, Outcome
 from prefect_digest.agents.offers import FINISH, READ_RESULT
 from prefect_digest.agents.session import Halt, Session
@@ -23,6 +24,12 @@ class Verdict:
     error: str | None = None
     """Why the run failed. The job's owner is sent this unapproved, so it holds none of the model's words."""
     report: Report | None = None
+    told: list[novelty.Fact] = field(default_factory=list)
+    """What readers will know, once they have the report."""
+    is_repeat: bool = False
+    """Its report was not written, since it held nothing new."""
+    is_through: bool = False
+    """It has dealt with what it read, so the next run may read on from there."""
 
 
 def stopped(halt: Halt) -> Verdict:
@@ -80,11 +87,22 @@ def judge(session: Session, report_id: str, is_unsent: bool = False) -> Verdict:
     if not has_acted and not done and any(step.tool not in _INWARD for step in wanting):
         return failure("none of the agent's calls worked")
 
-    is_silent = ending.outcome == "nothing_to_report" or (ending.outcome is None and job.speaks)
-    report, dropped = (None, 0) if is_silent else reporting.write(session, ending, report_id)
+    # With no message beside it, a report on file would make the run look delivered.
+    kept_quiet = job.speaks and (ending.outcome is None or bool(job.deliver and not has_acted))
+    is_silent = ending.outcome == "nothing_to_report" or kept_quiet
+    evidence = Evidence(session)
+    report, dropped, facts = (
+        reporting.Written() if is_silent else reporting.write(evidence, ending, report_id)
+    )
     if ending.outcome is None and not (has_acted or report or (job.speaks and done and said)):
         return failure("the model gave no outcome, and nothing that could be checked")
+    if dropped and not (has_acted or report):
+        return failure("nothing that the agent read supports any of its claims")
     outcome = ending.outcome or ("success" if has_acted or report else "nothing_to_report")
+    told = novelty.still_told(evidence, session.carried)
+    is_repeat = bool(report and job.only_new and not job.speaks and set(facts) <= set(told))
+    if is_repeat:
+        report, outcome = None, outcome if has_acted or outcome == "partial" else "nothing_to_report"
     doubts = {
         f"claims left out as unsupported: {dropped}": dropped and (ending.outcome or not has_acted),
         f"it reached only a part of its goal.{words}": outcome == "partial",
@@ -97,7 +115,11 @@ def judge(session: Session, report_id: str, is_unsent: bool = False) -> Verdict:
             Failure(source=step.name, error=_for_readers(session, step)) for step in wanting if step.tool
         ]
         report = report.model_copy(update={"outcome": outcome, "failures": shown, "file_only": job.speaks})
-    return Verdict(outcome, failures, report=report)
+    is_through = not any(step.has_effect for step in wanting) and (
+        ending.outcome != "partial" or bool(report or has_acted)
+    )
+    told += () if job.speaks else facts
+    return Verdict(outcome, failures, None, report, told, is_repeat, is_through)
 
 
 def _note(session: Session, step: Step) -> str:

@@ -28,6 +28,8 @@ class Agent(ToolJob):
     """The jobs that `run_job` may start, each a file or the name of a job in this folder."""
     fallback: Text | None = None
     """A job to start when this one hits a limit, as a file or a name."""
+    only_new: bool = True
+    """Whether a report is held back when readers have had all that it says."""
     max_steps: Annotated[int, Field(ge=1, le=1000)] = 25
     """The most steps in one run. Each tool call is one, and so is the answer that ends it."""
     min_interval: Duration = timedelta(minutes=1)

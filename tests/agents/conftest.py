@@ -1,6 +1,16 @@
 import pytest
 
+from prefect_digest.sources import workers
 from tests.support.agents import Project
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lasting_parser():
+    """Starting the page parser anew for each test would cost more than the tests do."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(workers, "_IDLE_SECONDS", 600)
+        yield
+    workers.retire_idle()
 
 
 @pytest.fixture

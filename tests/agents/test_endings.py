@@ -97,7 +97,7 @@ def test_a_model_cannot_cite_its_own_words_back(project):
     )
     result = play(file)
     assert INVENTED in project.model.results[0]
-    assert (result["report"], result["outcome"], project.sent) == (None, "partial", [])
+    assert (result["report"], result["outcome"], project.sent) == (None, "failure", [])
 
 
 def test_nothing_to_report_sends_nothing(project, reporting):
@@ -119,9 +119,10 @@ def test_a_job_that_speaks_keeps_its_report_on_file(project, reporting, cli):
     assert "Sent a message to" in cli("history").out
 
 
-def test_a_later_run_s_notes_leave_a_waiting_message_alone(project, cli):
+def test_a_later_run_that_sends_nothing_is_not_delivered_and_leaves_a_waiting_message_alone(project, cli):
     waiting = play(project.job(call("send_message", text="Look.")))
-    play(project.job(call("fetch_page", url=project.status), finish("success", TRUE)))
+    later = play(project.job(call("fetch_page", url=project.status), finish("success", TRUE)))
+    assert (later["status"], later["report"]) == ("nothing_new", None)
     assert [draft["id"] for draft in cli("pending", "--json").json["drafts"]] == [waiting["report"]["id"]]
 
 
@@ -160,6 +161,13 @@ def test_plain_words_for_a_quiet_day_are_understood(project, reporting, text):
 def test_a_model_that_forgets_to_send_its_message_is_reminded(project, reporting):
     result = reporting(TRUE, call("send_message", text=TRUE), "Done.", tools=["fetch_page", "send_message"])
     assert (result["status"], result["outcome"], len(project.sent)) == ("delivered", "success", 1)
+
+
+def test_a_model_that_takes_its_claims_for_a_message_is_told_once(project, reporting):
+    end = finish("success", TRUE)
+    result = reporting(end, call("send_message", text=TRUE), end, tools=["fetch_page", "send_message"])
+    assert "call send_message" in project.model.results[1]
+    assert (result["outcome"], len(project.sent)) == ("success", 1)
 
 
 def test_a_call_is_demanded_after_the_reminder_where_the_server_allows_it(project, reporting):
