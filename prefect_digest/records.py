@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, field_validator
+
+from prefect_digest.text import encodable
 
 Cell = bool | int | float | str | None
 
@@ -37,6 +39,10 @@ class Item(Record):
     """A hash of its listing, set by the search step: it changes when the entry is edited."""
     standalone: bool = False
     """An event in itself, such as a page's change or a row: news even if worded like an earlier one."""
+
+    _encodable = field_validator("url", "title", "summary", "text", "outlet", "source", "key", "revision")(
+        encodable
+    )
 
 
 class Failure(Record):

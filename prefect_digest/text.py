@@ -13,6 +13,11 @@ def one_line(text: str) -> str:
     return " ".join(UNPRINTABLE.sub("", text).split())
 
 
+def encodable(text: str) -> str:
+    """Without lone surrogates, which no tokenizer, database or file takes."""
+    return text if text.isascii() else text.encode(errors="ignore").decode()
+
+
 def shorten(text: str, limit: int) -> str:
     """At most `limit` characters, cut after a word where there are words."""
     if len(text) <= limit:

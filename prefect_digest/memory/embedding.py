@@ -10,6 +10,7 @@ import numpy as np
 from prefect_digest.memory import background, runtimes, words
 from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.memory.settings import DEFAULT_MODEL
+from prefect_digest.text import encodable
 
 _MOST_CHARACTERS = 1000
 # Unrelated sentences, each beside its Chinese. They show how a model scales, and whether it reads Chinese.
@@ -85,7 +86,7 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row for each of one or more texts."""
-        texts = [text[:_MOST_CHARACTERS] for text in texts]
+        texts = [encodable(text[:_MOST_CHARACTERS]) for text in texts]
         shares = np.array([[words.unspaced_share(text)] for text in texts], dtype=np.float32)
         if not shares.any() or self.is_multilingual:
             return self._from_model(texts)

@@ -4,6 +4,7 @@ import hashlib
 
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.records import Item
+from prefect_digest.text import encodable
 
 # A shorter body, such as "Bug fixes and improvements", is shared by articles that are not the same.
 _SHORTEST_DISTINCT_BODY = 200
@@ -49,4 +50,4 @@ def rules_hash(job: MemorySettings) -> int:
 
 def storable(text: str) -> str:
     """PostgreSQL takes no NUL."""
-    return text.replace("\0", "")
+    return encodable(text).replace("\0", "")

@@ -158,3 +158,14 @@ def test_a_bad_line_is_named_and_nothing_is_imported(ledger, line, message):
     with pytest.raises(DigestError, match=message):
         Memory("news").import_lines([json.dumps({"text": QUAKE}), line])
     assert Memory("news").stats().conclusions == 0
+
+
+def test_half_of_a_surrogate_pair_is_dropped_wherever_python_hands_one_in(desk, ledger):
+    [story] = desk.run([article("Bridge\ud83d opens", "The bridge\udc00 opened on Monday after two years.")])
+    assert story.title == "Bridge opens"
+    memory = Memory(desk.job, ledger=ledger)
+    memory.remember("The ferry\ud83d runs hourly.")
+    memory.prefer("style", "short\ud83d")
+    assert memory.feedback("more", "ferries\ud83d") == "ferries"
+    assert memory.recall("ferry\ud83d")[0].text == "The ferry runs hourly."
+    assert memory.preferences() == {"style": "short"}
