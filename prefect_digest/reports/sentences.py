@@ -31,6 +31,7 @@ _DATELINE = re.compile(
       (?:\d{1,2}[:.]\d\d(?:\ ?[ap]\.?m\.?)?(?:\ [A-Z]{2,4}\b)?|\d{1,2}\ ?(?:[mh]|mins?|minutes?|hours?)\ ago)
       (?:\ ?[-–—:|·]\ ?|\ (?=[A-Z0-9]))
     | \d{1,2}[:：]\d\d[\s|｜](?=[^\x00-\x7f])
+    | (?:[A-Z]{2,12}\ ){3,6}(?=[A-Z][a-z]+\ [a-z])                                    # A HEADING RUN IN
     | [-•*·▪►]\s+ | (?:\d{1,2}|[一二三四五六七八九十])、
     )""",
     re.VERBOSE,
@@ -59,7 +60,10 @@ _FURNITURE = re.compile(
     | \bthis\ (?:story|article|post)\ (?:was|has\ been|will\ be|is|originally)\b
     | ^(?-i:By\ (?:[A-Z][\w.'-]+,?\ ){1,3}[A-Z][\w'-]+(?:\.?$|,\ [A-Z]\w+\ [A-Za-z]+\.?$|\ and\ [A-Z]))
     | \boriginally\ (?:published|appeared)\ (?:in|on|at)\b | 保证.{0,8}内容.{0,3}真实
-    | 责任编辑 | 责编 | (?:编辑|来源|作者)[:：] | 原标题 | 小编 | 本文(?:来源|[为由系转])
+    | 责任编辑 | 责编 | (?:编辑|来源|作者)[:：] | 原标题 | 小编 | 本文(?:来源|[为由系转]|[仅不]代表)
+    | ^(?-i:(?:[A-Z][\w.'-]+\ ){2,3})is\ an?\ (?:[\w-]+\ ){0,3}
+      (?:columnist|correspondent|reporter|contributor|writer|editor)\ (?:for|at|with|based|covering)\b
+    | ^(?:记者|问)[:：]
     # Captions
     | \b(?:photo(?:graph)?|image|picture|credit|caption|illustration)s?\s*(?::|by\b|credit|courtesy|caption)
     | \bgetty\ images\b | \b(?:file|AP|AFP)\ photo\b | (?-i:REUTERS/|^FILE\b) | \bpictured\b
@@ -67,6 +71,7 @@ _FURNITURE = re.compile(
     | \b(?:is|are)\ (?:seen|shown)\ (?:in|at|on|during)\b
     | ,\ at\ (?:left|right|centre|center), | ^(?:an?|this)\ (?:\w+\ )?photo\ taken\b
     | \b(?:joins|talks\ (?:to|with)|speaks\ with)\ [^.]{0,80}\b(?:to\ discuss|about)\b
+    | ^\d{1,3}/\d{1,3}\ (?:\d{4}\ )?(?-i:[A-Z])
     | 图为 | 资料图 | 供图 | 图片来源 | [上下如]图 | [\s/]摄[\s。)）] | 摄影[:：]
     """,
     re.VERBOSE | re.IGNORECASE,

@@ -20,6 +20,9 @@ def claims(*stories, **keys):
         "The Northport ferry is seen at its berth before the fare rise.",
         "We use cookies to improve your experience of our ferry news.",
         "Sign up for our newsletter to get ferry fare news first.",
+        "4/16 2007 Passengers wait for the Northport ferry before fares rise in April.",
+        "Alex Morgan is a transport columnist for the Harbour Post and writes on ferry fares.",
+        "本文仅代表作者个人观点，与轮渡票价网无关。",
         "He said that ferry fares had been frozen for long enough.",
         "In it, the company says that ferry fares must rise in April.",
         "Ferry fares to rise in April was originally published in Harbour Post.",
@@ -48,6 +51,7 @@ def test_datelines_are_cut_and_chinese_is_split_before_a_digit():
         "9日中午，全线列车恢复正常运行。",
     ]
     assert claims(story(item("a", "Fares", f"NORTHPORT (Wire) - {FARES}"))) == [FARES]
+    assert claims(story(item("a", "Fares", f"WHAT IT MEANS {PASSES}"))) == [PASSES]
 
 
 @pytest.mark.parametrize(
