@@ -39,7 +39,7 @@ def _conclude(ledger: Ledger, job: Job, draft: Draft) -> bool:
         parts.hold(connection, draft.id)
         sending = parts.of_message(connection, draft.id)
         any_sent = any(part.state == "sent" for part in sending)
-        if sending and all(_has_failed(part) for part in outbox.by_destination(sending)) and not any_sent:
+        if sending and all(_has_failed(part) for part in parts.by_destination(sending)) and not any_sent:
             if drafts.change(connection, draft.id, only_if="approved", state="failed"):
                 parts.cancel(connection, draft.id)
                 selection.release(connection, draft.id)
