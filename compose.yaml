@@ -64,7 +64,7 @@ services:
       - -ec
       - |
         python -c "from prefect.filesystems import LocalFileSystem as F; F(basepath='/storage').save('digest', overwrite=True)"
-        prefect-digest deploy flows
+        prefect-digest deploy flows --python python
     depends_on: {server: {condition: service_healthy}}
 
   worker:

@@ -48,7 +48,10 @@ def init(folder: Path, language: str, next_day: bool) -> None:
     "folder", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--pool", default="digest", show_default=True, help="The process work pool, made if need be.")
-def deploy(folder: Path, pool: str) -> None:
+@click.option(
+    "--python", metavar="PROGRAM", help="The workers' Python. Naming it spares each run a second process."
+)
+def deploy(folder: Path, pool: str, python: str | None) -> None:
     """Deploy a folder's jobs for your own workers."""
     quieten_prefect()
     import anyio
@@ -61,7 +64,8 @@ def deploy(folder: Path, pool: str) -> None:
     if problems:
         raise JobError("\n".join(problems.values()))
     _need_server()
-    anyio.run(deploying.deploy, pool, jobs, {}, True)
+    variables = {"command": shlex.join([python, "-P", "-m", "prefect.engine"])} if python else {}
+    anyio.run(deploying.deploy, pool, jobs, variables, True)
     names = ", ".join(job.name for job in jobs.values())
     click.echo(f"Deployed {names or 'no job file'}. Next: prefect worker start --pool {shlex.quote(pool)}")
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import sys
 import threading
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
@@ -69,7 +70,7 @@ def test_what_one_worker_began_the_other_finishes(workers, newsroom, api, cli, t
         deliver=[newsroom.webhook("slow")],
         approval="never",
     )
-    assert cli("deploy", newsroom.folder, "--pool", "two").code == 0
+    assert cli("deploy", newsroom.folder, "--pool", "two", "--python", sys.executable).code == 0
 
     news, stock = start(api, "brief", "pooled-news"), start(api, "pipeline", "pooled-stock")
     first.work("two", 2)
