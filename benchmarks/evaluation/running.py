@@ -6,18 +6,14 @@ Prefect is left out, since it would really wait.
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from uuid import uuid4
+from functools import partial
 
-from prefect_digest.agents import concluding, working
 from prefect_digest.agents.waking import wakes_at
-from prefect_digest.delivery import dispatch, gate
-from prefect_digest.jobs.loading import load_job
-from prefect_digest.jobs.registry import claim
+from prefect_digest.delivery import gate
 from prefect_digest.ledger import open_ledger
 from prefect_digest.ledger.drafts import Decision
-from prefect_digest.running.decisions import by_policy, decide
-from prefect_digest.running.run import Run
-from tests.support.agents import DirectStage
+from prefect_digest.running.decisions import decide
+from tests.support.agents import DirectStage, play
 
 
 @dataclass
@@ -49,20 +45,13 @@ class SkippingStage(DirectStage):
 def run_agent(world):
     task, ledger = world.task, open_ledger()
     file = world.write_job("watch", task.agent)
-    claim(ledger, job := load_job(file), file)
     agenda = dict(enumerate(map(Start, [task.start, *(task.start + delay for delay in task.again)])))
     unasked = math.inf if task.agent.get("approval") == "never" else 0
 
     def go(run_id, woken_by="", approvals=0):
         with world.allowing(unasked + approvals):
-            run = Run(ledger, job, run_id or str(uuid4()), "attempt", world.now.astimezone(UTC), None)
-            concluding.settle(run, working.work(SkippingStage(agenda, run), "its schedule", woken_by))
-            if draft := run.waiting or run.draft:
-                if draft.state == "waiting" and (decision := by_policy(job, draft)):
-                    decide(ledger, draft, decision, job)
-                dispatch.deliver(ledger, job, run.id, draft.id)
-            run.finish(run.result())
-            return run.result().to_json()
+            stage, now = partial(SkippingStage, agenda), world.now.astimezone(UTC)
+            return play(file, run_id, stage, now, "its schedule", woken_by)
 
     while due := [key for key, start in agenda.items() if start.at <= task.end]:
         start = agenda.pop(min(due, key=lambda key: agenda[key].at))

@@ -114,12 +114,12 @@ class DirectStage(RunStage):
         return perform(self.run, call)
 
 
-def play(file, run_id=None, stage=DirectStage, as_of=None):
+def play(file, run_id=None, stage=DirectStage, as_of=None, why="a test", woken_by=""):
     """What the flow does with a job, for tests that do not need a server. Returns the run's JSON result."""
     ledger, job = open_ledger(), load_job(file)
     claim(ledger, job, file)
     run = Run(ledger, job, run_id or str(uuid4()), "attempt", as_of, None)
-    concluding.settle(run, working.work(stage(run), "a test"))
+    concluding.settle(run, working.work(stage(run), why, woken_by))
     if draft := run.waiting or run.draft:
         if draft.state == "waiting" and (decision := by_policy(job, draft)):
             decide(ledger, draft, decision, job)
