@@ -65,11 +65,11 @@ def test_a_killed_run_goes_on_from_its_last_call(project, run):
     assert project.model.requests[2] == project.model.requests[3] and len(project.model.requests) == 5
 
 
-def test_under_up_a_run_sleeps_is_woken_suspends_at_the_gate_and_sets_the_next(project, home, api_url):
+def test_a_run_sleeps_through_a_restart_of_up_suspends_at_the_gate_and_sets_the_next(project, home, api_url):
     file = project.shop(
-        call("wait", duration="1ms"),
+        call("wait", duration="2h"),
         call("order", item="nuts", reason="The shelf is empty."),
-        call("check_again", at="1s", note="See whether the nuts came."),
+        call("check_again", at="1ms", note="See whether the nuts came."),
         finish(),
         call("check_again", at="1s"),
         name="served",
@@ -83,19 +83,27 @@ def test_under_up_a_run_sleeps_is_woken_suspends_at_the_gate_and_sets_the_next(p
         first = api.post(f"/deployments/{deployment}/create_flow_run")["id"]
         assert api.settled(first)["name"] == "Sleeping"
 
-        woken = api.runs("served")[1]["id"]
+    with Up(file.parent, home, api_url) as up:
+        api = up.api
+        _, (woken, state) = ((each["id"], each["state"]["name"]) for each in api.runs("served"))
+        assert state == "Scheduled"
+        due = {"type": "SCHEDULED", "state_details": {"scheduled_time": datetime.now(UTC).isoformat()}}
+        api.post(f"/flow_runs/{woken}/set_state", state=due, force=True)
         assert api.settled(woken)["name"] == "Suspended"
-        assert (
-            "The wait is over" in project.model.results[0]
-            and "shortest interval is 1s" in project.model.results[0]
-        )
+        assert "The wait is over" in project.model.results[0]
         assert "The shelf is empty." in api.form(woken) and project.calls() == []
         assert api.resume(woken, decision="approve") == "ACCEPT"
         eventually(lambda: api.run(woken)["state"]["name"] == "Delivered")
 
-        last = api.settled(api.runs("served")[2]["id"])
+        (checking,) = (each for each in api.runs("served") if each["id"] not in (first, woken))
+        last = api.settled(checking["id"])
         assert last["name"] == "Failed" and "max_wakeups (2)" in last["message"]
         assert len(api.runs("served")) == 3
+
+        api.post(f"/deployments/{deployment}/pause_deployment")
+        again = api.post(f"/deployments/{deployment}/create_flow_run", parameters=checking["parameters"])
+        assert api.settled(again["id"])["name"] == "Skipped"
+    assert "shortest interval is 1s" in project.model.prompts[3]
     assert project.calls() == ["order nuts 1"] and len(project.model.requests) == 5
     assert "with the note: See whether the nuts came." in project.model.prompts[-1]
 
