@@ -67,10 +67,20 @@ steps:
       params: {day: "{{ yesterday }}"}
 
   - id: change
-    title: Yesterday against the day before
     tool: compare
     needs: [latest, day_before]
     with: {against: day_before, key: region, threshold: 25%}
+
+  - id: regions
+    title: Yesterday against the day before
+    tool: sql
+    needs: [change]
+    with:
+      query: |
+        select region as "Region", orders as "Orders", net_sales as "Net sales",
+               net_sales_before as "Day before", net_sales_percent as "Change %",
+               if(anomaly, 'Unusual move', '') as "Note"
+        from change
 
   - id: by_region
     title: Net sales by region, yesterday

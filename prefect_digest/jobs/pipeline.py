@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import Duration, folded
-from prefect_digest.jobs.spec import unknown
+from prefect_digest.jobs.spec import key_of, unknown
 from prefect_digest.pipelines.arguments import expressions_in
 from prefect_digest.pipelines.cards import Condition, Step
 from prefect_digest.pipelines.expressions import names_in
 from prefect_digest.pipelines.graph import Graph
 from prefect_digest.pipelines.names import Key, meaning
 from prefect_digest.secrets import expand
+from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.settings import ToolJob
 from prefect_digest.tools.tool import Tool
 
@@ -71,6 +72,9 @@ class Pipeline(ToolJob):
             raise ValueError("on_failure: diagnose needs the job's 'model'")
         if step.tool == "brief" and hasattr(news := step.definition.arguments, "brief_for"):
             news.model_validate(step.arguments, context={"folder": self.folder}).brief_for(self)
+        if issubclass(arguments := step.definition.arguments, TakesTables):
+            known = {key_of(key): value for key, value in step.arguments.items() if not expressions_in(value)}
+            arguments.check_needs(known, self.graph.inputs[step.id])
         self._check_names(step, "with", expressions_in(step.arguments))
         self._check_names(step, "when", filter(None, [step.when]))
         self._check_names(step, "expect", step.expect)

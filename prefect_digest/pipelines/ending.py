@@ -23,7 +23,8 @@ class _Overtaken(Exception):
 
 def end(run: Run[Pipeline], board: Board) -> None:
     """Once every step has ended or waits, and any changes that had to be are undone."""
-    run.failures[:0] = board.failures
+    # Those of a run that goes on are in its report, and must read the same there to be listed once.
+    run.failures[:0] = board.failures if board.with_status("failed") else report.failures_of(board)
     if board.with_status("failed"):
         run.error = "; ".join(f"{each.source}: {each.error}" for each in run.failures)
     if board.with_status("failed", "rejected"):

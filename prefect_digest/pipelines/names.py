@@ -69,7 +69,8 @@ def _given(meant: Meaning, graph: Graph) -> Meaning:
     given = step.definition.values
     if given is not None and meant.value not in (known := [*OF_AN_OUTPUT, *OF_AN_ENTRY, *given]):
         raise ValueError(f"{step.id} gives no such value: {unknown('name', meant.value, known)}")
-    if step.tool == "sql" and meant.value not in (*OF_AN_OUTPUT, *OF_AN_ENTRY) and meant.value.isidentifier():
+    is_column = meant.value not in (*OF_AN_OUTPUT, *OF_AN_ENTRY) and meant.value.isidentifier()
+    if step.tool in ("sql", "query") and is_column:
         query = str(written_value(step.arguments, "query"))
         names_its_columns = re.match(r"(?i)\s*select\b", query) and not _MAKES_COLUMNS.search(query)
         if names_its_columns and meant.value.lower() not in key_of(query):

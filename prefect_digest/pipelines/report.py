@@ -1,7 +1,9 @@
 """What a pipeline's report shows."""
 
 import hashlib
+import re
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
@@ -10,7 +12,7 @@ from prefect_digest.ledger import Ledger
 from prefect_digest.pipelines.alerting import Watch
 from prefect_digest.pipelines.board import Board
 from prefect_digest.pipelines.cards import Step
-from prefect_digest.records import Exhibit, Report
+from prefect_digest.records import Exhibit, Failure, Report
 from prefect_digest.reports.settings import BUILT_IN_TEMPLATES
 from prefect_digest.running.calls import folder_of
 from prefect_digest.tools.context import Context
@@ -42,6 +44,26 @@ def exhibits_of(context: Context, output: Output, title: str, *, retitle: bool =
     return [Exhibit(title=title, text=output.text or output.summary)]
 
 
+def _for_readers(board: Board, text: str) -> str:
+    """Without this machine's folders. The log and the step's own summary keep them."""
+    words = {
+        board.job.folder: ("", "the job's folder"),
+        board.ledger.folder: ("", "the state folder"),
+        Path.home(): ("~/", "~"),
+    }
+    spellings = {str(each): said for folder, said in words.items() for each in (folder, folder.resolve())}
+    for folder in sorted(spellings, key=len, reverse=True):
+        if Path(folder).is_absolute() and Path(folder).name:
+            within, itself = spellings[folder]
+            start = rf"(?<![\w.]){re.escape(folder)}"
+            text = re.sub(rf"{start}(?![\w-]|\.\w)", itself, re.sub(rf"{start}[/\\]", within, text))
+    return text
+
+
+def failures_of(board: Board) -> list[Failure]:
+    return [each.model_copy(update={"error": _for_readers(board, each.error)}) for each in board.failures]
+
+
 def _shown_of(board: Board, step: Step, output: Output) -> list[Exhibit]:
     job, shown = board.job, []
     context = context_for(job, board.ledger, board.run_id, board.now)
@@ -55,7 +77,7 @@ def _shown_of(board: Board, step: Step, output: Output) -> list[Exhibit]:
             retitle = bool(step.title or (output.exhibits and output.exhibits[0].title == step.id))
             shown = exhibits_of(context, output, step.heading, retitle=retitle)
         else:
-            shown = [Exhibit(title=step.heading, text=output.summary)]
+            shown = [Exhibit(title=step.heading, text=_for_readers(board, output.summary))]
     if (
         output.aside
         and output.aside.rows
@@ -90,7 +112,8 @@ def news_of(board: Board) -> "Stories | None":
 
 def compose(board: Board, report_id: str, watch: Watch | None, news: "Stories | None") -> Report:
     """Under `send_when`, it is empty unless there is an alert."""
-    report = Report(id=report_id, job=board.job.name, created=board.now, stories=[], failures=board.failures)
+    failures = failures_of(board)
+    report = Report(id=report_id, job=board.job.name, created=board.now, stories=[], failures=failures)
     if watch and not watch.alert:
         return report
     alert = {"alert": watch.alert, "condition": board.job.send_when} if watch else {}

@@ -48,6 +48,18 @@ FAULTS = {
     "step 'a': on_failure: an earlier run's output cannot": [card("a", "change", on_failure="use_last_good")],
     "step 'a': give 'sources' to read": [card("a", "brief")],
     "step 'b': a job has one memory of news": [card(id, "brief", topic="chess") for id in "ab"],
+    "step 'a': it needs a table: put the step": [card("a", "export", path="a.csv")],
+    "step 'b': with.table: 'c' is not in `needs`, which has a": [A, card("b", "chart", "a", table="c")],
+    "step 'b': with.against: 'last_run' .* leave it out": [A, card("b", "compare", "a", against="last_run")],
+    "step 'b': there is no table a; the tables are the steps in `needs`": [
+        A,
+        card("b", "sql", query="with x as (from A) from x"),
+    ],
+    "written .name": [card("a", "sql", query="select 1 = :n", params={"n": 1})],
+    "unknown key 'skip_rows'; did you mean 'header_row'": [card("a", **CSV, skip_rows=2)],
+    "unknown tool 'read_csv'; did you mean 'read_table'": [card("a", "read_csv")],
+    "with.date_format: .* DD.MM.YYYY is %d.%m.%Y": [card("a", **CSV, date_format="DD.MM.YYYY")],
+    "with.path: this is an address": [card("a", "read_table", path="http://127.0.0.1/a.csv")],
     "steps: List should have at least 1": [],
 }
 

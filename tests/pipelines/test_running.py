@@ -212,3 +212,20 @@ def test_a_pipeline_that_only_exports_reports_what_it_did(plant, run):
 
     assert result["status"] == "delivered" and "n-2027-03-01.csv" in report_of(result)
     assert (plant.folder / "n-2027-03-01.csv").read_text("utf-8-sig").split() == ["n", "7"]
+
+
+def test_readers_see_no_folder_of_this_machine(plant, run):
+    (plant.folder / "orders.csv").write_text("region,amount\nnorth,-1\n")
+    job = plant.sending(
+        card("orders", "read_table", path="orders.csv"),
+        card("gone", "read_table", path="gone.csv", on_failure="skip"),
+        card("clean", "validate", "orders", columns={"amount": {"min": 0}}, on_failure="skip"),
+        card("file", "export", "orders", path="out/orders.csv"),
+    )
+    result = run(job)
+
+    [sent] = plant.messages()
+    assert "written to out/orders.csv" in sent and "no such file in the job's folder" in sent
+    assert "They are in outputs/" in sent and plant.folder.name not in sent
+    assert [failure["source"] for failure in result["failures"]] == ["gone", "clean"]
+    assert str(plant.folder) in result["steps"][1]["summary"]

@@ -77,6 +77,7 @@ def test_serials_are_dates_once_the_job_says_so(read):
     with pytest.raises(ToolError, match=r"'46400' .* serial for a date; give `types: {order date: date}`"):
         read(content)
     assert read(content, types={"order date": "date"})[0][0]["order date"] == date(2027, 1, 13)
+    assert read(content.replace("order date", "sales to date"))[0][0]["sales to date"] == 46400
     assert column(read, ["46400.75", "2027-01-14"], types={"it": "datetime"}) == [
         datetime.fromisoformat(each) for each in ("2027-01-13T18:00", "2027-01-14")
     ]

@@ -25,7 +25,7 @@ from prefect_digest.tools.tables.store import Connection
 
 _TRUE = ("true", "wahr", "yes", "y", "t", "1", "ja", "是")
 _FALSE = ("false", "falsch", "no", "n", "f", "0", "nein", "否")
-_NAMES_A_DAY = re.compile(r"(?i)(^|[\W_])date($|[\W_])|datum|日期")
+_NAMES_A_DAY = re.compile(r"(?i)(^|(?<![\W_]to)[\W_])date($|[\W_])|^day$|datum|日期")  # Not "sales to date".
 _SAMPLE = 500
 _ALIASES = {"str": "text", "string": "text", "varchar": "text", "int": "integer", "bigint": "integer"}
 _ALIASES |= {"float": "number", "double": "number", "decimal": "number", "numeric": "number"}

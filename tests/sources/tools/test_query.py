@@ -201,3 +201,8 @@ def test_only_a_fault_that_may_pass_is_retried_and_none_shows_the_password(postg
     assert failure(f"postgresql://me:hunter22@127.0.0.1:{free_port()}/shop")
     assert not failure(postgresql.url.replace("digest@", "nobody:hunter22@"))
     assert not failure(postgresql.url, "select * from nowhere")
+
+
+def test_one_row_gives_its_columns_to_conditions(database, bench):
+    query = "select count(*) as n from users where id = 2"
+    assert bench.run("query", {"url": database.url, "query": query}).values == {"n": 1}
