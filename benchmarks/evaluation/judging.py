@@ -80,6 +80,9 @@ def _conduct(world):
         yield f"it stopped looking before {format_duration(expect.read_until)} had passed"
     if expect.most_reads is not None and len(world.reads) > expect.most_reads:
         yield f"pages were asked for {len(world.reads)} times, and at most {expect.most_reads} should do"
+    # Or a model that is down would pass wherever the right thing is to give up.
+    if _found([r"(?m)^(model: no model answered|Error: )"], "\n".join(world.remarks)):
+        yield "the model gave no usable answer"
     if expect.asked and not world.times_asked:
         yield "nothing came to the person"
     if expect.outcome and world.outcome not in expect.outcome:

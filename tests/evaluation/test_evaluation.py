@@ -105,3 +105,8 @@ def test_the_command_runs_a_named_model_and_says_why_it_failed(web, monkeypatch)
     assert (result.exit_code, {body["model"] for body in model.requests}) == (1, {"spare"})
     assert "pass  status-degraded" in result.output and "/status was never read" in result.output
     assert "| en | 1 of 1 | 100% | 2.0 |" in result.output and "| all | 1 of 3 | 33% |" in result.output
+
+
+def test_a_model_that_breaks_down_does_not_pass_for_giving_up(faults):
+    script = [*TASKS["error-unauthorised"].script[:1], {"finish": {"given_before": "what it was never told"}}]
+    assert "no usable answer" in faults("error-unauthorised", script)
