@@ -1,6 +1,7 @@
 """The writer that uses a model. Nothing that it returns is kept unless the check passes it."""
 
 import logging
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal
@@ -26,7 +27,7 @@ Role = Literal["headline", "fact", "conflict", "summary"]
 
 _TOKENS_A_STORY, _USUAL_STORIES = 490, 12
 """For a draft and its repairs together, as estimated: twelve stories stay under 6,000."""
-_REPAIR_OVERHEAD = 330
+_REPAIR_OVERHEAD = 370
 _LONGEST_HEADLINE = 200
 
 
@@ -52,6 +53,18 @@ class _Statement:
             self.faults.append(check.Fault("form", "it is too long for a headline"))
 
     @property
+    def glosses_wanted(self) -> dict[str, list[str]]:
+        """Empty unless all that is wrong with it is a few words that the dictionary lacks."""
+        only_words = [fault.kind for fault in self.faults] == ["word"]
+        return check.glosses_wanted(self.text, self.evidence.quote) if only_words and self.evidence else {}
+
+    def gloss(self, word: str, source: str) -> None:
+        """Put the evidence's word after it. With a capital, that would be read as a name's spelling."""
+        pattern = rf"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])" if word.isascii() else re.escape(word)
+        glossed = f"{word} ({source})" if word.isascii() else f"{word}（{source.lower()}）"
+        self.text = re.sub(pattern, lambda _: glossed, self.text, count=1)
+
+    @property
     def title(self) -> str:
         """A headline has no quote to show, so an unverified one carries the source's own."""
         is_headline = self.dossier.evidence.get(self.dossier.headline_id or "") is self.evidence
@@ -65,6 +78,16 @@ class _Statement:
         if not (self.evidence and self.passed):
             return self.evidence
         return self.evidence.model_copy(update={"text": self.text, "unverified": self.unverified})
+
+
+@dataclass(frozen=True)
+class _Task:
+    """To write a statement again, or to say which of its evidence's words one of its own translates."""
+
+    statement: _Statement
+    request: str
+    word: str = ""
+    choices: list[str] = field(default_factory=list)
 
 
 def rewrite(job: ReportSettings, ledger: "Ledger", report: Report, now: datetime) -> Report:
@@ -172,33 +195,47 @@ def _repair(
     job: ReportSettings, ledger: "Ledger", statements: list[_Statement], allowance: int, now: datetime
 ) -> None:
     """One more try for what failed, while tokens last: headlines first, then the best stories' facts."""
-    tasks: dict[int, _Statement] = {}
+    tasks: list[_Task] = []
     shown = job.max_stories + LISTED_IN_MESSAGES
-    lines = []
     for statement in sorted(
         statements,
         key=lambda each: (each.role != "headline" or each.dossier.number > shown, each.dossier.number),
     ):
-        if statement.evidence is None or statement.passed:
-            continue
-        form = "headline" if statement.role == "headline" else "sentence"
-        faults = shorten("; ".join(fault.detail for fault in statement.faults[:2]), 140)
-        line = f"Task {len(tasks) + 1}, a {form}. Fault: {faults}\nEvidence: {statement.evidence.text}"
-        if (cost := estimate_tokens(line)) <= allowance:
+        own = _tasks(statement)
+        if (cost := sum(estimate_tokens(f"Task 10, {task.request}") for task in own)) <= allowance:
             allowance -= cost
-            tasks[len(tasks) + 1] = statement
-            lines.append(line)
+            tasks += own
     if not tasks:
         return
-    schema = prompts.repairs_of(len(tasks))
+    numbered = dict(enumerate(tasks, 1))
+    system = prompts.for_repair(job, words=any(task.word for task in tasks))
+    prompt = "\n".join(f"Task {number}, {task.request}" for number, task in numbered.items())
     try:
-        repairs = models.ask(job, ledger, "repair", prompts.for_repair(job), "\n".join(lines), schema, now)
+        repairs = models.ask(job, ledger, "repair", system, prompt, prompts.repairs_of(len(tasks)), now)
     except models.ModelUnavailable:
         return
     for rewritten in repairs.rewrites:
-        if repaired := tasks.pop(rewritten.task, None):
-            repaired.text = one_line(rewritten.text)
-            repaired.judge(job.language)
+        if task := numbered.pop(rewritten.task, None):
+            text = one_line(rewritten.text)
+            if not task.word:
+                task.statement.text = text
+            for choice in [each for each in task.choices if each.lower() == text.lower()][:1]:
+                task.statement.gloss(task.word, choice)
+            task.statement.judge(job.language)
+
+
+def _tasks(statement: _Statement) -> list[_Task]:
+    if statement.evidence is None or statement.passed:
+        return []
+    # Written again, a translation would meet other gaps in the dictionary.
+    if wanted := statement.glosses_wanted:
+        return [
+            _Task(statement, f"a word. {word}: {', '.join(choices)}", word, choices)
+            for word, choices in wanted.items()
+        ]
+    form = "headline" if statement.role == "headline" else "sentence"
+    faults = shorten("; ".join(fault.detail for fault in statement.faults[:2]), 140)
+    return [_Task(statement, f"a {form}. Fault: {faults}\nEvidence: {statement.evidence.text}")]
 
 
 def _assemble(dossier: Dossier, statements: list[_Statement], comment: str) -> Story:
@@ -220,11 +257,17 @@ def _assemble(dossier: Dossier, statements: list[_Statement], comment: str) -> S
         facts = [worded.get(change.quote, change) for change in story.claims]
     else:
         facts = plain.distinct(facts)
+    # A story with nothing to quote but its headline would show that twice, the second time as written.
+    titles = {item.title for item in story.items}
+    retitled = {
+        each.quote: each for each in claims("headline") if each.text == title and each.quote in titles
+    }
+    as_it_was = [retitled.get(claim.quote, claim) for claim in story.claims]
     disputed = [side.model_copy(update={"disputed": True}) for side in sides]
     return story.model_copy(
         update={
             "title": title,
-            "claims": facts + disputed or story.claims,
+            "claims": facts + disputed or as_it_was,
             "summary": next(iter(claims("summary")), None) if story.featured else None,
             "comment": comment,
         }

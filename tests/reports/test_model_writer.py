@@ -183,6 +183,41 @@ def test_a_chinese_report_of_english_sources_keeps_quotes_as_written(ledger, mod
     assert "Simplified Chinese" in model.prompts[0]
 
 
+SHIP = "Inspectors boarded the freighter Marigold in Valdera on Monday and questioned its crew."
+
+
+def translated(ledger, model, text, looked_up, evidence=SHIP):
+    model.answers = [
+        entry(said("1b", text), headline=said("1a", "Marigold")),
+        {"rewrites": [{"task": 1, "text": looked_up}]},
+    ]
+    report, _ = written(ledger, [story(item("ship", "Marigold", evidence))], language="zh")
+    return report.stories[0].claims[0].text
+
+
+def test_a_word_that_the_dictionary_lacks_is_looked_up_and_shown_with_its_source(ledger, model):
+    text = translated(ledger, model, "检查员周一在Valdera登船并讯问了船员。", "Boarded")
+    assert text == "检查员周一在Valdera登船（boarded）并讯问了船员。"
+    assert "Task 1, a word. 登船: boarded, freighter" in model.prompts[1]
+
+
+@pytest.mark.parametrize("looked_up", ["none", "sank", "crew", "boarded and sank", ""])
+def test_a_word_that_stands_for_none_of_those_offered_gives_way(ledger, model, looked_up):
+    assert translated(ledger, model, "检查员周一在Valdera炸沉并讯问了船员。", looked_up) == SHIP
+
+
+def test_a_word_that_was_looked_up_still_needs_its_hedge(ledger, model):
+    evidence = "Inspectors may board the freighter Marigold in Valdera on Monday."
+    assert translated(ledger, model, "检查员周一在Valdera登临货轮Marigold。", "board", evidence) == evidence
+
+
+def test_a_bare_headline_is_not_repeated_below_its_translation(ledger, model):
+    model.answers = [entry(headline=said("1a", "渡轮票价4月上涨"))]
+    report, message = written(ledger, [story(item("bare", "Ferry fares to rise in April"))], language="zh")
+    assert report.stories[0].claims[0].quote == "Ferry fares to rise in April"
+    assert message.markdown.count("渡轮票价4月上涨") == 1 and "Ferry fares" not in message.markdown
+
+
 def test_an_update_is_written_from_its_new_facts_and_what_was_told(ledger, model):
     model.answers = [copying]
     new = Claim(text=PASSES, quote=PASSES, url="https://news.example/fares")

@@ -9,6 +9,8 @@ from prefect_digest.reports.check.senses import base, senses
 
 # Notes on use, measure words, and the sounds of the words that an entry points to.
 _NOTES = re.compile(r"\([^)]*\)|CL:[^/]*|\[[^\]]*\]|\b(?:sb|sth|abbr|variant|surname|lit|fig)\b")
+_ENDING = re.compile(r"(?<=\w{5})(?:er|or|ial|ity|iv|i?est|ous)$")
+_KIND_OF_PLACE = re.compile(r",| (?:sub-?provincial|prefecture|province|county)\b")
 _EMPTY = STOP_WORDS - {"new", "all", "more", "most", "only", "some", "many", "few", "again", "other", "make"}
 
 
@@ -20,7 +22,13 @@ def _glosses(word: str) -> list[str]:
 def meanings(word: str) -> frozenset[str]:
     """The senses of each English word in its entry."""
     english = [each for each in re.findall("[a-z]{2,}", " ".join(_glosses(word))) if each not in _EMPTY]
-    return senses(word).union(*(senses(base(each)) for each in english))
+    return senses(word).union(*map(family, english))
+
+
+def family(english: str) -> frozenset[str]:
+    """Its senses and its root. Chinese has one word for "research" and "researcher"."""
+    key = base(english)
+    return senses(key) | {_ENDING.sub("", key).removesuffix("e")}
 
 
 def covers(*languages: str | None) -> bool:
@@ -29,7 +37,18 @@ def covers(*languages: str | None) -> bool:
 
 def translates(one: str, other: str) -> bool:
     chinese, english = (other, one) if one.isascii() else (one, other)
-    return not meanings(chinese).isdisjoint(senses(base(english)))
+    return not meanings(chinese).isdisjoint(family(english))
+
+
+def is_common_noun(chinese: str) -> bool:
+    """The segmenter takes 海滩, a beach, for a place. The dictionary gives names a capital."""
+    entries = cedict.entries(chinese)
+    return bool(entries) and all(entry.partition("/")[0].islower() for entry in entries)
+
+
+def is_named(chinese: str, english: str) -> bool:
+    """Whether an entry gives just that name, as in "Panama" or "Vermont, US state"."""
+    return any(_KIND_OF_PLACE.split(gloss)[0].strip() == english.lower() for gloss in _glosses(chinese))
 
 
 def is_spelt_with(chinese: str, english: str) -> bool:

@@ -16,7 +16,7 @@ to toward towards into onto 至 到; from 从 自; by 由; for 为
 with 与 同 跟 会同; against versus compared_with compared_to; than 比; or 或者
 after following in_the_wake_of 后 之后 以后; before ahead_of prior_to 前 之前 以前; since 以来; until till
 because due_to thanks_to owing_to citing 因 因为 由于 原因
-despite although though but while whereas however 但 但是 虽然 虽 尽管 却
+despite although though but while whereas however 但 但是 虽然 虽 尽管 却 不顾
 between among 之间; near close_to 附近; across throughout; through via 通过 经 经过
 under; above; below; behind; inside; outside; off; out; amid; like; unlike; per; beyond; including 包括
 被 遭 遭到 遭遇 受 受到; 对 向 给; 把
@@ -73,11 +73,12 @@ CHANGES = "rise fall open close begin end expand change improve stop launch doub
 # Where the evidence lacks one of these, it is read as "is".
 LIGHT = "reach hit stand come get hold"
 # A translation needs these where the other language has only grammar.
-TRANSLATORS_WORDS = """号 重新
+TRANSLATORS_WORDS = """号 重新 出 届 款 颗 种 均 才 者 离 那些 用来 位于 名为 举行 州
+作为 采取 措施 信息 行事 好 用 它们 补充
 造成 导致 致 拥有 采用 使用 得到 获得 获 影响 截至 尚 暂 过后 这一 该国 发生 存在
 提供 服务 工作 行为 方式 用于 处理 双方 发布 该 问题 活动 事件 表明 人员 人士 一种 一些 期间 以来 成为 使 让
 令 量 数 人数 数量 人次 户 辆 架 艘 台 所 例 仍 仍然 再 更 最 make take get give go come see reach hit stand
-occur happen case incident"""
+occur happen case incident according_to express"""
 ADVERBS = """late later early earlier back ever even just only alone abroad overseas worldwide nationwide
 again eastward westward northward southward online soon ago up_to as_many_as as_much_as nearly almost"""
 DISTANCES = "north south east west away mile kilometer kilometre km"

@@ -13,6 +13,7 @@ _SIDES = [[vocabulary.entries(side) for side in pair] for pair in vocabulary.OPP
 _RISE_AND_FALL, _BOUNDS = 0, 1
 _RELATIVE_TIMES = [phrase_pattern(group) for group in vocabulary.groups(vocabulary.RELATIVE_TIMES)]
 _FAILURE = re.compile(r"\b(?:un\w{3,}(?:ed|able)|reject\w*|fail\w*|ban(?:s|ned)?)\b|禁止|放弃|失败|免|不")
+_RELATIVE = re.compile(r"\b(?:who|which)(?: [\w']{1,12}){1,3} $")
 
 
 def _negations(sentence: Sentence) -> list[list[Word]]:
@@ -35,6 +36,8 @@ def _negations(sentence: Sentence) -> list[list[Word]]:
 
 
 def negation_differs(claim: Sentence, evidence: Sentence, translated: bool) -> bool:
+    if translated and "unknown" in evidence.lower and "未知" in claim.text:
+        claim = Sentence(claim.text.replace("未知", "", 1))
     stated, given = _negations(claim), _negations(evidence)
     if stated and not given:
         return not (translated and _FAILURE.search(evidence.lower)) and not _says_it_with_a_prefix(
@@ -62,7 +65,11 @@ def _is_left_out(scope: list[Word], claim: Sentence, evidence: Sentence) -> bool
         bool(scope)
         and dictionary.covers(claim.language, evidence.language)
         and not any(dictionary.translates(word.text, own.text) for word in scope[:3] for own in claim.telling)
-        and scope[0].clause != evidence.telling[0].clause
+        and not any(claim.has(word) for word in scope[:3])
+        and (
+            scope[0].clause != evidence.telling[0].clause
+            or bool(_RELATIVE.search(evidence.lower[: scope[0].start]))
+        )
     )
 
 

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from prefect_digest.memory.words import stem
-from prefect_digest.reports.check import synonyms, vocabulary
+from prefect_digest.reports.check import dictionary, synonyms, vocabulary
 from prefect_digest.reports.check.reading import Sentence, Word, phrase_pattern
 
-_SAME_NAMES = [phrase_pattern(group) for group in vocabulary.groups(synonyms.SAME_NAMES)]
+_SAME_NAMES = [
+    phrase_pattern([*group, *map(str.upper, group), *["Nasa"] * ("NASA" in group)])
+    for group in vocabulary.groups(synonyms.SAME_NAMES)
+]
 _ANY_NAME = phrase_pattern([name for group in vocabulary.groups(synonyms.SAME_NAMES) for name in group])
 _ORDINARY = {
     stem(word)
@@ -20,7 +23,7 @@ _ORDINARY = {
     for word in listing.split()
 }
 _INFLECTED = re.compile(r"[A-Z][a-z]{3,}(?:ed|ly|tions?|ments?|ists|ities|ness)|[A-Z][a-z]{4,}ing")
-_BRACKETED = re.compile(r" ?\(([^()]{2,60})\)")
+BRACKETED = re.compile(r" ?\(([^()]{2,60})\)")
 _MODEL_NAME = re.compile(
     r"(?<![A-Za-z])[A-Z][A-Za-z]{0,20}[- ]?\d{1,6}(?:\.\d{1,3})?(?!st|nd|rd|th)[A-Za-z]{0,2}(?![A-Za-z0-9])"
 )
@@ -36,7 +39,7 @@ def _known_by_another_name(word: Word, claim: Sentence, evidence: Sentence) -> b
         )
         if any(covers) and names.search(evidence.text):
             return True
-    for spelling in _BRACKETED.finditer(claim.text):
+    for spelling in BRACKETED.finditer(claim.text):
         if spelling[1].lower() in evidence.lower and word.text in _name_before(claim, spelling):
             return True
     initials = "".join(own.text[0] for own in evidence.words if own.kind == "name" or own.text == "New")
@@ -45,7 +48,7 @@ def _known_by_another_name(word: Word, claim: Sentence, evidence: Sentence) -> b
 
 def bracketed_names(claim: Sentence) -> Iterator[tuple[range, str]]:
     """Where each translated name is, and the spelling given for it."""
-    for spelling in _BRACKETED.finditer(claim.text):
+    for spelling in BRACKETED.finditer(claim.text):
         yield range(spelling.start() - len(_name_before(claim, spelling)), spelling.end()), spelling[1]
 
 
@@ -75,7 +78,7 @@ def strange_names(claim: Sentence, evidence: Sentence, ordinary: frozenset[str])
             continue
         if word.chinese and evidence.language != "zh" and not _sounds_like_a_name(word.text):
             continue
-        if not _known_by_another_name(word, claim, evidence):
+        if not _known_by_another_name(word, claim, evidence) and not _is_translated(word, evidence):
             yield word.text
     # The segmenter misses some well-known names, and the bracket after one may hold another's spelling.
     for names in _SAME_NAMES:
@@ -94,11 +97,26 @@ def strange_names(claim: Sentence, evidence: Sentence, ordinary: frozenset[str])
     yield from _spliced(claim, evidence)
 
 
+def _is_translated(word: Word, evidence: Sentence) -> bool:
+    """As 巴拿马 is all that the dictionary gives for "Panama", and "Defense" is a part of 国防部."""
+    if word.chinese:
+        return any(
+            own.text[0].isupper() and dictionary.is_named(word.text, own.text) for own in evidence.words
+        )
+    return any(
+        dictionary.is_named(own.text, word.text)
+        # The entry of a place or a person also names others, such as the province that a city is in.
+        or (own.tag == "nt" and dictionary.translates(own.text, word.text))
+        for own in evidence.words
+        if own.chinese
+    )
+
+
 def _sounds_like_a_name(word: str) -> bool:
     """The segmenter takes many plain words for people, and a translation has no Chinese to bear them out."""
     import rjieba
 
-    return (
+    return not dictionary.is_common_noun(word) and (
         any(tag in ("ns", "nt") for _, tag in rjieba.tag(word))
         or word[0] in vocabulary.SURNAMES
         or sum(character in vocabulary.SOUNDS for character in word) * 2 >= len(word)

@@ -14,7 +14,7 @@ Kind = Literal["content", "name", "number", "negation", "filler"]
 
 _NEGATION = re.compile(
     r"""(?<![A-Za-z-])(?:
-        (?:[Nn]ot(?!\ (?:only|just))|[Nn]o(?!\.\ ?\d|\ (?:fewer|less|more|later)\ than)|[Nn]ever
+        (?:[Nn]ot(?!\ (?:only|just|one\ but))|[Nn]o(?!\.\ ?\d|\ (?:fewer|less|more|later)\ than)|[Nn]ever
         |[Nn]either|nor|[Nn]one
           |[Nn]obody|[Nn]othing|cannot|[A-Za-z]+n't|[Ww]ithout|[Uu]nless|unable|lack(?:s|ed|ing)?|den(?:y
         |ie[sd]|ying)
@@ -24,7 +24,7 @@ _NEGATION = re.compile(
           |nicht|kein\w{0,2}|jamais|nunca|não|tidak|не)(?![A-Za-z-])
       )
     | 否认|拒绝|没有|沒有|并非|未能|无法|無法|不会|不能|不再|不是
-    | 不(?![明仅僅但断斷过過少同久管论足到错得锈乏禁如止时]) | 未(?![来來成]) | 没(?!收)
+    | 不(?![明仅僅但断斷过過少同久管论足到错得锈乏禁如止时顾幸良]) | 未(?![来來成]) | 没(?!收)
     | 无(?![效论线锡疑数限偿期比]|人[机驾])
     """,
     re.VERBOSE,

@@ -77,7 +77,11 @@ def synonyms_of(chinese: str) -> list[str]:
 def senses(key: str) -> frozenset[str]:
     """Two base forms can replace each other if they share one of these."""
     key = _DEGREES.get(key, key)
-    spelling = re.sub("(?<=...)our$", "or", key.replace("iz", "is").replace("enc", "ens").replace(" ", ""))
+    spelling = re.sub(
+        "(?<=...)our$",
+        "or",
+        key.replace("iz", "is").replace("yz", "ys").replace("enc", "ens").replace(" ", ""),
+    )
     return frozenset(
         {
             key,

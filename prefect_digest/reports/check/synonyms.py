@@ -36,7 +36,7 @@ woman female 女子 女性; man male 男子 男性; doctor physician; protest de
 protester demonstrator; supporter backer; talk negotiation discussion 谈判 会谈; meeting gathering meet
 speech address; remark comment statement; video footage; study research; researcher scientist
 expert specialist; test trial experiment; data figure statistic; sign signal indication; survey poll
-photo photograph image picture; find discover identify detect spot 发现 察觉; forecast predict project
+photo photograph image picture pic; find discover identify detect spot 发现 察觉; forecast predict project
 expect anticipate; fix patch repair resolve 修复 解决; flaw bug vulnerability defect 漏洞 缺陷
 fault glitch malfunction; problem issue trouble 问题 难题; risk threat danger; concern worry fear 关注 关切
 chip processor semiconductor; tech technology; app application; phone smartphone handset; website site
@@ -70,6 +70,9 @@ suggest propose proposal recommend; reach hit; arrive come; only just 仅 只; m
 resemble look_like
 standard regular; deliver delivery; another again; unchanged steady; apologize 致歉 道歉 歉意
 工作 事务; 希望 期望; 随着 伴随; 获悉 得知; 案 案件; 组成 成立; 判 判处; 创下 创出 创; 感到 觉得; 或 可能
+indict indictment 起诉 公诉; microbe microorganism; glasses eyeglasses; ready 准备
+strike 撞; hit 撞; breach 泄露; access 访问; airstrike 空袭; bid 报价; seize impound 扣押
+programme 项目; anniversary 周年; giant 巨头; send 运送
 mandate 强制; cybersecurity 网络安全; lift revoke 撤销 解除; magnitude 级; daily 单日 每日; detect 探测
 """
 
@@ -82,7 +85,7 @@ large huge massive vast
 
 # Each group is one place or body. They need no source spelling when translated.
 SAME_NAMES = """
-US USA United_States America American 美国 美國 美方; UK United_Kingdom Britain British 英国 英國
+US USA United_States America American 美国 美國 美方; UK United_Kingdom Britain British Brit Briton 英国 英國
 EU European_Union 欧盟 歐盟; UN United_Nations 联合国 聯合國; NATO 北约; Fed Federal_Reserve 美联储
 Europe European EU 欧洲 歐洲; Asia Asian 亚洲; Africa African 非洲; Middle_East Mideast 中东
 China Chinese 中国 中國 我国 中方; Japan Japanese 日本; Germany German 德国 德國; France French 法国 法國
@@ -109,6 +112,8 @@ Republican GOP 共和党; Democrat Democratic 民主党; Taliban 塔利班; Hama
 WHO World_Health_Organization 世卫组织 世界卫生组织; NASA 美国宇航局 美国航天局; Reuters 路透社
 Google 谷歌; Microsoft 微软; Amazon 亚马逊; Intel 英特尔; Nvidia NVIDIA 英伟达; Tesla 特斯拉; Boeing 波音
 Samsung 三星; Huawei 华为; Alibaba 阿里巴巴; Tencent 腾讯; Baidu 百度; Facebook 脸书; Twitter 推特
+Defense_Ministry Defence_Ministry Ministry_of_Defense Ministry_of_Defence 国防部
+Foreign_Ministry Ministry_of_Foreign_Affairs 外交部; ISS International_Space_Station 国际空间站
 Governor Gov; Senate senator 参议院; Pacific 太平洋; Atlantic 大西洋
 AI artificial_intelligence 人工智能; CEO chief_executive 首席执行官; GDP gross_domestic_product 国内生产总值
 """

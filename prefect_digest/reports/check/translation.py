@@ -5,22 +5,61 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from prefect_digest.reports.check import dictionary, grammar, vocabulary
-from prefect_digest.reports.check.names import bracketed_names
+from prefect_digest.reports.check.names import BRACKETED, bracketed_names
 from prefect_digest.reports.check.omissions import HEDGES, NARROWERS, hedges_in
 from prefect_digest.reports.check.outline import Outline
 from prefect_digest.reports.check.senses import base, bases, senses
 from prefect_digest.reports.check.terms import FUTURE, Term, is_slight, links
 
-_LONGEST_WORD = 4
+_LONGEST_WORD, _MOST_GLOSSES = 4, 3
 _TRANSLATORS_WORDS = bases(grammar.TRANSLATORS_WORDS)
 _GRAVE = bases(vocabulary.GRAVE)
+_COMPOUND = re.compile(r"(super|smart|micro|cyber)(\w{3,})")
 _TURNED = {"被", "by", "from"}
 
 
 def strange_words(claim: Outline, evidence: Outline) -> list[str]:
-    """The claim's words that the dictionary ties to none of the evidence's. For Chinese and English."""
+    """The claim's words that nothing ties to the evidence's. For Chinese and English.
+
+    A few that the dictionary lacks may carry the evidence's word in brackets, as names do.
+    """
+    unknown = _unknown(claim, evidence)
+    glossed = {term.text for term in unknown if _is_glossed(term, claim, evidence)}
+    excused = glossed if _may_be_glossed(claim, unknown) else set()
+    return list(dict.fromkeys(term.text for term in unknown if term.text not in excused))
+
+
+def wanting_a_gloss(claim: Outline, evidence: Outline) -> list[str]:
+    """The strange words, if brackets after them could mend that."""
+    return strange_words(claim, evidence) if _may_be_glossed(claim, _unknown(claim, evidence)) else []
+
+
+def untranslated(claim: Outline, evidence: Outline) -> list[Term]:
+    return [
+        each
+        for each in evidence.terms
+        if each.role in ("noun", "verb", "adverb") and not _translates(claim, each)
+    ]
+
+
+def _may_be_glossed(claim: Outline, unknown: list[Term]) -> bool:
+    most = min(_MOST_GLOSSES, sum(not term.aside for term in claim.terms) // 2)
+    return len({term.text for term in unknown}) <= most and not any(term.key in _GRAVE for term in unknown)
+
+
+def _is_glossed(term: Term, claim: Outline, evidence: Outline) -> bool:
+    gloss = BRACKETED.match(claim.sentence.text, term.end)
+    return gloss is not None and gloss[1].lower() in {each.text.lower() for each in evidence.terms}
+
+
+def _unknown(claim: Outline, evidence: Outline) -> list[Term]:
+    """Those that the dictionary ties to none of the evidence's, names aside."""
     source = evidence.sentence
-    named = [span for span, spelling in bracketed_names(claim.sentence) if spelling.lower() in source.lower]
+    named = [
+        span
+        for span, spelling in bracketed_names(claim.sentence)
+        if spelling.lower() in source.lower and not spelling.islower()
+    ]
     hedges = hedges_in(evidence)
     words = [
         term
@@ -37,7 +76,10 @@ def strange_words(claim: Outline, evidence: Outline) -> list[str]:
         english = [base(word.text) for word in source.words]
         # The dictionary has 开放 for "open" and 重新 for "again", but no word for "reopen".
         english += [word.removeprefix("re") for word in english if "重新" in claim.sentence.text]
-        given = frozenset().union(*map(senses, english))
+        english += [
+            part for word in english if (joined := _COMPOUND.fullmatch(word)) for part in joined.groups()
+        ]
+        given = frozenset().union(*map(senses, english), *(dictionary.family(w.text) for w in source.words))
         strange = [term for term in words if not _is_meant(term, claim.sentence.text, given)]
     else:
         sizes = range(1, _LONGEST_WORD + 1)
@@ -48,15 +90,11 @@ def strange_words(claim: Outline, evidence: Outline) -> list[str]:
             for term in words
             if term.role != "name"
             and term.text.lower() not in source.lower
-            and given.isdisjoint(senses(term.key))
+            and given.isdisjoint(senses(term.key) | dictionary.family(term.text))
         ]
     # A word that the dictionary does not give may still render one that is otherwise left untranslated.
-    left = [
-        each
-        for each in evidence.terms
-        if each.role in ("noun", "verb", "adverb") and not _translates(claim, each)
-    ]
-    return [term.text for term in strange if not any(_is_spelt_with(term, each) for each in left)]
+    left = untranslated(claim, evidence) if strange else []
+    return [term for term in strange if not any(_is_spelt_with(term, each) for each in left)]
 
 
 def _is_spelt_with(one: Term, other: Term) -> bool:
@@ -107,6 +145,7 @@ def dropped_hedges(claim: Outline, evidence: Outline) -> Iterator[str]:
                 yield "will" if term.text.isascii() else "将"
         near = governed and governed.segment == term.segment and evidence.terms.index(governed) <= at + 2
         is_lost = term.key in HEDGES and term.role != "name" and not stated and not _translates(claim, term)
+        is_lost &= not evidence.sentence.lower.startswith("in order to", max(term.start - 3, 0))
         if (
             is_lost
             and governed

@@ -35,7 +35,7 @@ _LATIN_LANGUAGES = vocabulary.FUNCTION_WORDS.keys()
 @dataclass(frozen=True)
 class Fault:
     kind: Literal[
-        "form", "language", "link", "quote", "number", "name", "negation", "direction", "unsupported"
+        "form", "language", "link", "quote", "number", "name", "negation", "direction", "unsupported", "word"
     ]
     detail: str
 
@@ -72,6 +72,13 @@ def is_unverified(statement: str, quote: str, language: str) -> bool:
     claim, evidence = Sentence(statement), Sentence(quote)
     wanted = claim.language or language.partition("-")[0]
     return _is_translated(claim, evidence, language) and not dictionary.covers(wanted, evidence.language)
+
+
+def glosses_wanted(statement: str, quote: str) -> dict[str, list[str]]:
+    """Each word of a translation that the dictionary lacks, with the quote's words that it may stand for."""
+    claim, evidence = outline(Sentence(statement)), outline(Sentence(quote))
+    choices = list(dict.fromkeys(term.text for term in translation.untranslated(claim, evidence)))
+    return dict.fromkeys(translation.wanting_a_gloss(claim, evidence), choices) if choices else {}
 
 
 def is_in_language(text: str, language: str) -> bool:
@@ -164,7 +171,7 @@ def _sense(claim: Sentence, evidence: Sentence, translated: bool) -> Iterator[Fa
 def _translation(claim: Outline, evidence: Outline) -> Iterator[Fault]:
     if dictionary.covers(claim.sentence.language, evidence.sentence.language):
         if strange := translation.strange_words(claim, evidence):
-            yield Fault("unsupported", f"the evidence has no word for: {', '.join(strange[:5])}")
+            yield Fault("word", f"the evidence has no word for: {', '.join(strange[:5])}")
         for word in translation.dropped_hedges(claim, evidence):
             yield Fault("unsupported", f"it drops the evidence's '{word}'")
     else:
