@@ -19,7 +19,7 @@ from prefect_digest.memory.untold import first_versions, quoted, with_developmen
 from prefect_digest.memory.updates import Fact, Guess, Known, corrections, likeliest_turn, new_facts
 from prefect_digest.records import Claim, Earlier, Item, Story
 
-_MOST_FACTS = 3
+_MOST_FACTS, _LATEST_WEIGHED = 3, 3
 
 
 @dataclass
@@ -42,13 +42,26 @@ def _by_standing(articles: Sequence[Article]) -> list[Article]:
         )
 
     ordered = sorted(articles, key=standing, reverse=True)
-    dated = [(each.item.published, at) for at, each in enumerate(ordered) if each.item.published]
-    if dated and max(dated)[0] > min(dated)[0]:
-        # The story has moved on since the others were written.
-        latest = ordered[max(dated)[1]]
-        if new_facts(latest.reading, Known([each.item for each in ordered if each is not latest])):
-            ordered.sort(key=lambda each: each is not latest)
+    if latest := _latest_turn(ordered):
+        ordered.sort(key=lambda each: each is not latest)
     return ordered
+
+
+def _latest_turn(ordered: Sequence[Article]) -> Article | None:
+    """The newest article in which the story has moved on since the first of these was written."""
+    dated = [(each.item.published, each) for each in ordered if each.item.published]
+    if not dated:
+        return None
+    since = ordered[0].item.published or min(time for time, _ in dated)
+    later = [each for time, each in sorted(dated, key=lambda pair: pair[0], reverse=True) if time > since]
+    known = Known([each.item for each in ordered if (each.item.published or since) <= since])
+    turns = [each for each in later[:_LATEST_WEIGHED] if new_facts(each.reading, known)]
+
+    def goes_beyond_the_rest(turn: Article) -> bool:
+        return bool(new_facts(turn.reading, Known([each.item for each in turns if each is not turn])))
+
+    # Of several, one that only retells another gives way.
+    return next(filter(goes_beyond_the_rest, turns), turns[0]) if turns[1:] else next(iter(turns), None)
 
 
 def _shown(articles: Sequence[Article], id: str, reason: str) -> Judgement:

@@ -208,3 +208,23 @@ def test_every_item_gets_a_verdict(ledger):
     by_url = {verdict.url: verdict for verdict in verdicts}
     assert [by_url[item.url].outcome for item in items] == ["seen", "repeat", "excluded", "shown"]
     assert by_url[URL].reason.endswith('part of "Holm ferry to run every hour", told on 2027-03-02')
+
+
+def test_a_turn_that_two_outlets_have_leads_a_story_that_is_first_read_after_it(desk):
+    deal = "Norvik's $2.4 billion takeover of Aldine Foods"
+    written = [
+        (
+            f"Regulator to review {deal}",
+            f"The competition regulator said on Monday it will review {deal}. "
+            "Farmers' groups have argued that the deal would push down milk prices.",
+        ),
+        (f"Regulator blocks {deal}", f"The competition regulator on Wednesday blocked {deal}."),
+        ("Norvik's $2.4bn Aldine deal vetoed by watchdog", f"The antitrust watchdog has vetoed {deal}."),
+    ]
+    [story] = desk.run(
+        [
+            article(title, text, published=desk.now + timedelta(hours=6 * at), weight=1 if at else 4)
+            for at, (title, text) in enumerate(written)
+        ]
+    )
+    assert story.title == written[2][0]
