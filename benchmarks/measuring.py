@@ -19,6 +19,7 @@ class Cost(NamedTuple):
     cpu_seconds: float
     megabytes: float
     output: str
+    status: int
 
 
 def cost_of(command, **options):
@@ -37,7 +38,7 @@ def cost_of(command, **options):
             after.children_user + after.children_system - before.children_user - before.children_system
         )
         output.seek(0)
-        return Cost(seconds, cpu_seconds, peak / 2**20, output.read())
+        return Cost(seconds, cpu_seconds, peak / 2**20, output.read(), process.returncode)
 
 
 def show(label, costs):
