@@ -50,13 +50,14 @@ def test_an_earlier_versions_store_opens_whole_and_goes_on(store, tmp_path, monk
         assert past and all(cli("trace", each["run_id"], "--json").json["events"] for each in past)
     assert "short bullets" in cli("memory", "export", "told").out
     assert "erry" in cli("memory", "search", "told", "ferry").out
-    (tmp_path / "project/flows/berths.csv").unlink(missing_ok=True)  # Its rows are in the store.
 
     waiting = cli("pending", "--json").json["drafts"]
     assert {draft["job"] for draft in waiting} == set(jobs) - {"told"}
     approved = {draft["job"]: cli("approve", draft["id"], "--json").json for draft in waiting}
 
-    assert {result["status"] for result in approved.values()} == {"delivered"}
+    assert {result["status"] for result in approved.values()} == {"delivered"}, [
+        each["failures"] for each in approved.values()
+    ]
     assert len(web.hits("/hook")) == len(approved.keys() - {"harbour"})
     assert approved["waiting"]["stories"][0]["title"] in web.hits("/hook")[0].json["markdown"]
     assert (tmp_path / "state/reports/waiting/feed.xml").read_text().count("<entry>") == 2

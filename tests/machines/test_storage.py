@@ -136,7 +136,8 @@ def test_a_block_that_is_down_is_named(api, tmp_path, monkeypatch):
 def test_a_renamed_job_takes_its_archive_along(bucket, newsroom, run, cli):
     newsroom.publish("bridge")
     run(newsroom.job("before"))
-    assert cli("move", "before", after := newsroom.job("after")).code == 0
+    after = newsroom.job("after")
+    assert cli("move", "before", after).code == 0
     newsroom.publish("comet")
     run(after)
 

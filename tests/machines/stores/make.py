@@ -2,8 +2,8 @@
 
     python -m tests.machines.stores.make [--briefs-only]
 
-Run it before each release that adds a migration, and keep the earlier stores. It writes format-NNNN.zip beside
-itself: a project of the sample's texts, and its state folder, in which a draft of each kind of job waits.
+Run it before each release that adds a migration, and keep the earlier stores. It writes format-NNNN.zip
+beside itself: a project of the sample's texts, and its state folder, where a draft of each kind of job waits.
 """
 
 import json
@@ -51,9 +51,9 @@ def briefs():
 
 
 def pipeline():
-    (FLOWS / "berths.csv").write_text("berth,ships\nnorth,4\nsouth,9\n")
+    query = "select * from (values ('north', 4), ('south', 9)) as counted(berth, ships)"
     steps = [
-        {"id": "berths", "tool": "read_table", "with": {"path": "berths.csv"}},
+        {"id": "berths", "tool": "sql", "with": {"query": query}},
         {
             "id": "total",
             "tool": "sql",
