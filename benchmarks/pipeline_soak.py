@@ -93,9 +93,7 @@ def main(rounds):
     print("Rounds:", dict(tally))
     print("Outside reads:", dict(shop.reads))
     half = rounds // 2 or 1
-    print(
-        f"Outputs at most: {max(sizes[:half]):.0f} MB in the first half, then {max(sizes[-half:]):.0f} MB"
-    )
+    print(f"Outputs at most: {max(sizes[:half]):.0f} MB in the first half, then {max(sizes[-half:]):.0f} MB")
 
 
 if __name__ == "__main__":
