@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache, lru_cache
-from itertools import product, takewhile
+from itertools import chain, product, takewhile
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from prefect_digest.memory.runtimes import Vectors
 # Below one half, since a hidden development is worse than a repeat.
 LIKELY = 0.45
 
+_FEW_NEW_WORDS = 0.25
 _COMPARED, _MOST_WORDS = 3, 70
 # Nothing written before a story can be its next step, and retellings come within two days or so.
 _ODDS_BY_DAYS_LATER = [-1, 0, 2, 4], [-2, 0, 0, 1]
@@ -115,10 +116,22 @@ class Comparison:
         turn = abs((wholes - whole) @ _fortune(embedder)).min()
         return [counterparts, echo, turn, (wholes @ whole).max()]
 
-    def headlines_a_told_figure(self) -> bool:
-        figures = [each for each in self.article.figures if each.kind in ("money", "percent", "count")]
-        told = [figure for each in self.told for figure in (*each.figures, *each.lead_figures)]
-        return any(ours.agrees_with(theirs) for ours, theirs in product(figures, told))
+    def leads_with_a_told_figure(self) -> bool:
+        """One from an opening, in a headline now or then. A development has something else to lead with."""
+        article = self.article
+        pairs = chain.from_iterable(
+            (
+                *product(article.figures, (*told.figures, *told.lead_figures)),
+                *product(article.lead_figures if self._adds_few_words() else (), told.figures),
+            )
+            for told in self.told
+        )
+        return any(
+            ours.kind in ("money", "percent", "count") and ours.agrees_with(old) for ours, old in pairs
+        )
+
+    def _adds_few_words(self) -> bool:
+        return _share_missing(units_of(self.article.text), self.told_units) < _FEW_NEW_WORDS
 
     def days_later(self) -> float:
         times = [each.item.published for each in self.told if each.item.published]
@@ -147,6 +160,6 @@ def chance_of_development(comparison: Comparison, embedder: Embedder, articles: 
         evidence, fit = evidence + comparison.in_meaning(embedder), "developments"
     odds = network.log_odds(fit, np.array([evidence], dtype=np.float32)) - np.log(articles) / 2
     # The cases that the odds were fitted on are all a day apart, and few have figures.
-    odds -= 2 * comparison.headlines_a_told_figure()
+    odds -= 2 * comparison.leads_with_a_told_figure()
     odds += np.interp(comparison.days_later(), *_ODDS_BY_DAYS_LATER)
     return float(network.chance(odds)[0])

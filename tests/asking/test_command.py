@@ -220,7 +220,7 @@ def test_a_reminder_has_one_run_through_pauses_changes_and_retirement(office, as
         return sum(each["state_type"] == "SCHEDULED" for each in api.runs(office.new))
 
     job, hour = office.new, {"after": "1h"}
-    assert scheduled_after("remind", name=job, text="Tea", when=hour, channels=["team"]) == 1
+    assert scheduled_after("remind", name=job, text="Tea", when=hour, channels=[office.channel]) == 1
     assert scheduled_after("manage_job", job=job, action="pause") == 0
     assert scheduled_after("manage_job", job=job, action="resume") == 1
     assert scheduled_after("change_job", job=job, what="Green tea {% now %}") == 1

@@ -35,7 +35,13 @@ def test_the_ui_schedules_a_reminder_that_fires_once_across_a_restart_and_retire
         assert len(office.model.requests) == 1
     # This one's time passes while `up` is down.
     office.model.answers = [
-        call("remind", name=f"late-{office.unique}", text="Stretch", when={"after": "1ms"}, channels=["team"])
+        call(
+            "remind",
+            name=f"late-{office.unique}",
+            text="Stretch",
+            when={"after": "1ms"},
+            channels=[office.channel],
+        )
     ]
     assert cli("ask", "--dir", office.folder, "-y", "remind me to stretch").code == 0
     with Up(office.folder, home, api_url):

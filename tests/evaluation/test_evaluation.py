@@ -41,11 +41,11 @@ def test_its_script_passes(faults, id):
     assert faults(id) == ""
 
 
-# Of the slower tasks for `ask`, one for each kind of check. `--idle` runs them all.
+# Only a few of the slower tasks for `ask`. `--idle` runs them all.
 @pytest.mark.parametrize(
     "id",
     [id for id, task in TASKS.items() if task.agent]
-    + ["remind-tomorrow", "one-off-check", "resume-a-job", "not-confirmed", "time-has-passed"],
+    + ["remind-tomorrow", "not-confirmed", "time-has-passed"],
 )
 def test_doing_nothing_fails_where_an_effect_is_needed(faults, id):
     assert bool(faults(id, IDLE_SCRIPT)) == TASKS[id].expect.needs_an_effect

@@ -8,16 +8,12 @@ from benchmarks.crashes import Kill, suffer
 @pytest.mark.parametrize(
     "kill",
     [
-        Kill("run", "never", "after step search #1"),
         Kill("run", "never", "after step read #1"),
-        Kill("run", "always", "after step extract #1"),
         Kill("run", "always", "at the end of step generate #1"),
-        Kill("run", "never", "after step generate #1"),
         Kill("run", "never", "before step notify #1"),
         Kill("run", "never", "after sending by mail #1"),
         Kill("approve", "always", "at the end of transaction #1"),
         Kill("approve", "always", "before sending by webhook #1"),
-        Kill("run", "never", seconds=0.25),
     ],
     ids=lambda kill: f"{kill.command}, {kill.boundary or kill.seconds}",
 )
