@@ -24,3 +24,8 @@ def shorten(text: str, limit: int) -> str:
         return text
     space = text.rfind(" ", limit * 3 // 4, limit)
     return text[: space if space > 0 else limit - 1].rstrip(" ,;:") + "…"
+
+
+def letters_of(text: str) -> str:
+    """For comparing quotes whatever their case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, text.lower()))

@@ -18,6 +18,7 @@ from prefect_digest.records import Claim, Item
 from prefect_digest.reports import check
 from prefect_digest.reports.markup import one_line
 from prefect_digest.reports.sentences import addresses_a_model, terms
+from prefect_digest.text import letters_of
 from prefect_digest.tools.errors import ToolError
 
 _MOST_PASSAGES = 20_000
@@ -43,7 +44,7 @@ class Passage:
 
     @cached_property
     def squeezed(self) -> str:
-        return _squeezed(self.text)
+        return letters_of(self.text)
 
     def claim(self, text: str, language: str) -> Claim:
         origin = self.item.model_dump(include={"url", "outlet", "published"})
@@ -56,10 +57,6 @@ class Judged:
     passage: Passage | None
     """What supports it or, if it has a fault, what it truly quoted or plainly retells."""
     fault: str = ""
-
-
-def _squeezed(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -122,7 +119,7 @@ class Evidence:
 
     def is_own(self, key: str, text: str) -> bool:
         """Whether this holds a statement that the model gave to that call or an earlier one."""
-        squeezed = _squeezed(text)
+        squeezed = letters_of(text)
         return any(said in squeezed for said in self._said[key])
 
     @cached_property
@@ -135,7 +132,7 @@ class Evidence:
             is_search = step.tool in ("web_search", "scan_log", *_NOT_SOURCES) or not step.tool
             for text in () if is_search else _strings(given):
                 phrases = [*_sentences(text), *text.split("'")[1::2]]
-                said = said + [_squeezed(each) for each in phrases if _is_statement(each)]
+                said = said + [letters_of(each) for each in phrases if _is_statement(each)]
             by_key[step.key] = said
         return by_key
 
@@ -188,12 +185,12 @@ def _sentences(text: str) -> Iterator[str]:
 def _pieces(text: str) -> list[str]:
     if len(text) > _LONGEST_PASSAGE:
         return wrap(text[: 20 * _LONGEST_PASSAGE], _LONGEST_PASSAGE, break_on_hyphens=False)
-    return [text] if _squeezed(text) else []
+    return [text] if letters_of(text) else []
 
 
 def _quoted(passages: list[Passage], quote: str) -> Iterator[Passage]:
     """Whole sentences, so that a quote cannot clip a "not" away. One that spans a few gives them as one."""
-    wanted = _squeezed(quote)
+    wanted = letters_of(quote)
     if len(wanted.encode()) < _SHORTEST_QUOTE:
         return
     squeezed = [passage.squeezed for passage in passages]

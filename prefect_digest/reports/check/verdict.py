@@ -19,6 +19,7 @@ from prefect_digest.reports.check.quantities import supports
 from prefect_digest.reports.check.reading import Sentence
 from prefect_digest.reports.check.tracing import trace
 from prefect_digest.reports.sentences import addresses_a_model
+from prefect_digest.text import letters_of
 
 _LONGEST_STATEMENT = 600
 _LINK = re.compile(
@@ -131,17 +132,13 @@ def _wrong_language(claim: Sentence, language: str) -> Fault | None:
     return None if right else Fault("language", f"it is not in the language '{language}'")
 
 
-def _squeezed(text: str) -> str:
-    return "".join(filter(str.isalnum, text.lower()))
-
-
 def _particulars(claim: Sentence, evidence: Sentence, ordinary: frozenset[str]) -> Iterator[Fault]:
     links = {link.lower().rstrip(".,)") for link in _LINK.findall(evidence.text)}
     for link in _LINK.findall(claim.text):
         if link.lower().rstrip(".,)") not in links:
             yield Fault("link", "it holds an address that is not in the evidence")
     for quotation in _QUOTATION.finditer(claim.text):
-        if _squeezed(quotation[quotation.lastindex or 0]) not in _squeezed(evidence.text):
+        if letters_of(quotation[quotation.lastindex or 0]) not in letters_of(evidence.text):
             yield Fault("quote", "the words in quotation marks are not in the evidence as written")
     for stated in claim.quantities:
         readings = [
