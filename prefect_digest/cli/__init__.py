@@ -58,7 +58,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     # Most of a short command is imports, whose objects the collector would scan again and again for nothing.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # The threads that feed parsers and the embedding model need the GIL briefly but often.
     sys.setswitchinterval(0.001)

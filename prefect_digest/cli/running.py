@@ -1,9 +1,10 @@
 """`run`, `preview` and `up`."""
 
+import gc
 import logging
 import os
 import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, nullcontext, redirect_stdout
 from datetime import UTC, datetime
 from importlib import import_module
 from pathlib import Path
@@ -66,6 +67,15 @@ def _moment(as_of: str | None, job: "Job") -> datetime | None:
         raise JobError(f"--as-of: {error}") from None
 
 
+def _head_start(job: Any, moment: datetime | None) -> AbstractContextManager[None]:
+    if job.kind != "brief":
+        return nullcontext()
+    from prefect_digest.ledger import open_ledger
+    from prefect_digest.running.ahead import head_start
+
+    return head_start(job, open_ledger(), moment or datetime.now(UTC))
+
+
 @click.command()
 @file_argument
 @topic_option
@@ -80,9 +90,11 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
     with failure_as_result(as_json):
         with redirect_stdout(sys.stderr):
             job, parameters = _job(file, topic)
-            from prefect_digest.flows.launching import run_here
+            moment = _moment(as_of, job)
+            with _head_start(job, moment):
+                from prefect_digest.flows.launching import run_here
 
-            result = run_here(job, parameters | {"as_of": _moment(as_of, job)})
+                result = run_here(job, parameters | {"as_of": moment})
         result = decide_on_terminal(result)
     finish(result, as_json)
 
@@ -176,6 +188,7 @@ def up(folder: Path, port: int, limit: int) -> None:
         from prefect_digest.flows.serving import serve
 
         until_warm()
+        gc.set_threshold(50_000)  # The imports are over, and this process lives for months.
         anyio.run(
             serve, ledger, folder.resolve(), jobs, problems, limit, lambda: click.echo("\n".join(lines))
         )

@@ -30,6 +30,7 @@ _ONNX_MODELS = {
 }
 _ONNX_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _MOST_TOKENS, _MOST_PIECES = 128, 5
+_OTHER_CORES = min(max((os.cpu_count() or 1) - 1, 1), 7)
 
 
 def runs_on_onnx(model: str) -> bool:
@@ -121,12 +122,18 @@ class OnnxModel:
             return self._read([*tokens[:-1][: _MOST_TOKENS - 1], tokens[-1]]).mean(axis=0)
 
         # One text a call: quantisation scales a batch as a whole, so a vector would depend on its company.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as threads:
-            vectors = [threads.submit(embed, self._tokenizer.encode(text).ids) for text in texts]
+        encoded = [self._tokenizer.encode(text).ids for text in texts]
+        with ThreadPoolExecutor(_OTHER_CORES) as threads:
+            vectors = [threads.submit(embed, tokens) for tokens in encoded]
             try:
                 if len(vectors) >= chores.MANY:
                     chores.do_until(vectors[-1])
-                return np.array([vector.result() for vector in vectors])
+                # This thread has a core too. Its chores done, it takes texts from the back of the queue.
+                backwards = zip(reversed(encoded), reversed(vectors), strict=True)
+                taken = [
+                    embed(tokens) if vector.cancel() else vector.result() for tokens, vector in backwards
+                ]
+                return np.array(taken[::-1])
             finally:
                 threads.shutdown(cancel_futures=True)
 

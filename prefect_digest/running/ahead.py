@@ -1,14 +1,26 @@
-"""What a brief's later steps need, in the order that they need it, for its earlier steps to get ready."""
+"""What a brief does before it has to, while it would otherwise wait."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from functools import partial
 from importlib import import_module
 
 from prefect_digest.chores import Chore
 from prefect_digest.jobs.brief import Brief
+from prefect_digest.ledger import Ledger, runs
+from prefect_digest.sources import collect
+
+
+def head_start(job: Brief, ledger: Ledger, now: datetime) -> AbstractContextManager[None]:
+    """Fetch while Prefect loads, unless another run of the job is at work or is to be resumed."""
+    with ledger.reading() as connection:
+        is_taken = any(not run.finished for run in runs.latest(connection, job.name, 1))
+    return nullcontext() if job.review or is_taken else collect.head_start(job, ledger, now)
 
 
 def preparations(job: Brief, *, is_preview: bool) -> Iterator[Chore]:
+    """What the later steps need, in the order that they need it."""
     yield partial(import_module, "prefect_digest.memory.extracting")
     if not is_preview:  # A repeated preview finds its vectors in the cache.
         yield partial(_load_embedder, job.memory.embedding_model)

@@ -62,7 +62,8 @@ def read(run: Run[Brief], entries: Sequence[Item]) -> list[Item]:
         done = set(before.asked)
         if remaining := [entry for entry in entries if (entry.key, entry.revision) not in done]:
             articles += collect.read(run.job, run.ledger, remaining, run.now)
-            run.save("read", _Articles(asked=list(wanted), articles=articles), "")
+            if not all(entry.text for entry in remaining):
+                run.save("read", _Articles(asked=list(wanted), articles=articles), "")
         event.outcome = f"articles: {len(articles)}"
     return articles
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlencode, urljoin, urlsplit
 
 from prefect_digest.secrets import redact
@@ -23,6 +24,7 @@ def digest(*parts: object) -> str:
     return hashlib.blake2b(joined.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+@lru_cache(maxsize=1024)
 def _split_web(url: str) -> SplitResult | None:
     try:
         parts = urlsplit(url)
@@ -45,6 +47,7 @@ def site_of(url: str) -> str:
     return host_of(url).removeprefix("www.")
 
 
+@lru_cache(maxsize=1024)
 def origin_of(url: str) -> str:
     """`host:port`, the unit of trust and of politeness."""
     parts = _split_web(url)

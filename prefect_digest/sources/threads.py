@@ -30,11 +30,8 @@ def started(work: Callable[[], T]) -> Future[T]:
     return future
 
 
-def run_to_end(work: Coroutine[Any, Any, T], only_parsing: Future[None] | None = None) -> T:
-    """Run a coroutine on a loop of its own, even if this thread is already running one.
-
-    The work settles `only_parsing` once it has much to parse and nothing to import. Chores are then done.
-    """
+def on_own_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start a coroutine on a loop of its own, even if this thread is already running one."""
 
     def run() -> T:
         with asyncio.Runner() as runner:
@@ -42,12 +39,20 @@ def run_to_end(work: Coroutine[Any, Any, T], only_parsing: Future[None] | None =
             runner.get_loop().set_default_executor(ThreadPoolExecutor(64))
             return runner.run(work)
 
-    outcome = started(run)
+    return started(run)
+
+
+def result_of(outcome: Future[T], only_parsing: Future[None] | None = None) -> T:
+    """Does chores once the work settles `only_parsing`: it has much to parse and nothing to import."""
     if only_parsing:
         either: list[Future[Any]] = [outcome, only_parsing]
         wait(either, return_when=FIRST_COMPLETED)
         chores.do_until(outcome)
     return outcome.result()
+
+
+def run_to_end(work: Coroutine[Any, Any, T], only_parsing: Future[None] | None = None) -> T:
+    return result_of(on_own_loop(work), only_parsing)
 
 
 async def in_thread(work: Callable[[], T]) -> T:

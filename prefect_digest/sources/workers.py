@@ -17,12 +17,14 @@ from typing import Any, ParamSpec, TypeVar
 
 from prefect_digest.sources import limits
 from prefect_digest.sources.errors import SourceError
+from prefect_digest.sources.parsing.documents import warm_up
 from prefect_digest.warm import stand_in
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_WORKERS = min(_CORES, 4)
 _IDLE_SECONDS = 1.0
 
 
@@ -66,7 +68,7 @@ def _later(seconds: float, action: Callable[[], None]) -> threading.Timer:
 
 _idle: list[_Worker] = []
 _idle_lock = threading.Lock()
-_callers = ThreadPoolExecutor(min(_CORES, 4), thread_name_prefix="parse")
+_callers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="parse")
 
 
 def _retire(worker: _Worker) -> None:
@@ -96,6 +98,12 @@ def _call(call: tuple[Any, ...]) -> Any:
     if error is not None:
         raise SourceError(error)
     return result
+
+
+def get_ready(count: int) -> None:
+    """Start workers for this many documents that are on their way."""
+    for _ in range(min(count, _WORKERS)):
+        _callers.submit(_call, (warm_up, (), {}))
 
 
 async def parse(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -19,9 +19,8 @@ _LIBRARIES = {
     "brief": ("trafilatura", "feedparser", "dateparser", "sentencex", "rjieba", "chromadb.api.rust"),
     "pipeline": (),
     "agent": ("langchain.agents",),
-    "model": ("langchain_openai", "openai.resources.chat"),
+    "model": ("langchain_openai", "langchain_core.tracers.context", "openai.resources.chat.chat"),
 }
-_PAGE = b"<html><title>Ready</title><body><article><p>The parser is ready for pages.</p></article></html>"
 _PACKAGES = {
     "brief": ("sources", "memory"),
     "pipeline": ("pipelines",),
@@ -36,6 +35,7 @@ def preload(needs: Sequence[str]) -> None:
     from prefect_digest.jobs.spec import Spec
     from prefect_digest.records import Record
     from prefect_digest.reports.templating import environment
+    from prefect_digest.sources.parsing.documents import warm_up
 
     with warnings.catch_warnings(action="ignore"):
         for name in (*_ALWAYS, *(library for need in needs for library in _LIBRARIES[need])):
@@ -49,7 +49,7 @@ def preload(needs: Sequence[str]) -> None:
     for name in environment().list_templates():
         environment().get_template(name)
     if "brief" in needs:
-        _parse_a_page()
+        warm_up()
         _load_language_data()
 
 
@@ -58,14 +58,6 @@ def _build_models(base: type[BaseModel]) -> None:
     for model in base.__subclasses__():
         model.model_rebuild(raise_errors=False)
         _build_models(model)
-
-
-def _parse_a_page() -> None:
-    """The extractor imports and compiles much of itself on first use."""
-    from prefect_digest.sources.parsing.documents import parse_document
-    from prefect_digest.sources.response import Response
-
-    parse_document(Response("http://localhost/", _PAGE, headers={"content-type": "text/html"}))
 
 
 def _import_all(package: str) -> None:

@@ -101,7 +101,8 @@ def test_a_server_that_is_down_is_named(newsroom, cli, web):
     with temporary_settings({PREFECT_API_URL: web.url("/api")}):
         finished = cli("run", newsroom.job(), "--json")
     assert (finished.code, finished.json["status"]) == (1, "failed")
-    assert "PREFECT_API_AUTH_STRING" in finished.err and not web.hits("/feed.xml")
+    assert "PREFECT_API_AUTH_STRING" in finished.err
+    assert cli("history", "--json").json == [] and not newsroom.messages()
 
 
 def test_no_secret_reaches_prefect_the_ledger_or_any_output(newsroom, run, cli, api, home, monkeypatch, web):

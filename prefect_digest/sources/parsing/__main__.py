@@ -16,6 +16,8 @@ from prefect_digest.errors import DigestError
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)  # Its imports would be scanned again and again.
+    if sys.platform != "win32":
+        os.nice(5)  # The run's own thread is the slower side, and cannot be spread over cores.
     logging.disable()
     warnings.simplefilter("ignore")
     answers = os.fdopen(os.dup(1), "wb")

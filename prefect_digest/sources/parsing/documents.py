@@ -43,6 +43,12 @@ def parse_document(response: Response) -> Article:
     return replace(article, title=title, text=article.text[: limits.TEXT_CHARACTERS])
 
 
+def warm_up() -> None:
+    """The extractor imports and compiles much of itself on first use."""
+    page = b"<html><title>Ready</title><body><article><p>The parser is ready for pages.</p></article></html>"
+    parse_document(Response("http://localhost/", page, headers={"content-type": "text/html"}))
+
+
 def _unwrapped(written: str) -> str:
     """Join the lines that were broken only to fit a page."""
     lines = [text.one_line(line) for line in written.splitlines()]
