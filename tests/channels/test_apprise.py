@@ -9,7 +9,7 @@ from apprise.plugins.slack import NotifySlack
 from tests.support.chat import TOKEN
 from tests.support.mail import MailServer
 from tests.support.messages import HOSTILE_HEADLINES, channel, chinese_report, message, send, story
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.web import Reply
 
 

@@ -17,7 +17,7 @@ from tests.support import chat
 from tests.support.chat import SECRET, TOKEN
 from tests.support.mail import MailServer
 from tests.support.messages import channel, message, send, story
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.web import Reply
 
 BLOCKS = {

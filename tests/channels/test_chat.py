@@ -22,7 +22,7 @@ from tests.support.messages import (
     send,
     story,
 )
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.web import Reply
 
 

@@ -6,7 +6,7 @@ import pytest
 from prefect_digest.errors import DigestError
 from tests.support.mail import MailServer
 from tests.support.messages import HOSTILE_HEADLINES, channel, chinese_report, message, parse, send
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import standardwebhooks
 
 from prefect_digest.errors import DigestError
 from tests.support.messages import channel, message, parse, send
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.web import Reply, Web
 
 

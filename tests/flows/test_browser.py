@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.mail import MailServer
 from tests.support.newsroom import Newsroom, slugs_in
-from tests.support.postgres import missing
 from tests.support.prefect_server import Up, eventually
+from tests.support.programs import missing
 from tests.support.web import Web
 
 expect.set_options(timeout=60_000)

@@ -17,7 +17,7 @@ from prefect_digest.memory import Memory, chroma, selection
 from prefect_digest.memory.embedding import unpack
 from prefect_digest.memory.index import Index
 from prefect_digest.memory.settings import MemorySettings
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 JOB = MemorySettings(name="news")
 # Arguments: its name, how many rounds, and how many memories a round. It prints as each index write starts.

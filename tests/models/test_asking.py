@@ -15,7 +15,8 @@ from prefect_digest.ledger import Ledger, model_calls
 from prefect_digest.ledger.schema import metadata
 from prefect_digest.models.settings import ModelSettings
 from tests.support.openai_server import KEY, Finish, StandInModel, error
-from tests.support.postgres import free_port, postgres
+from tests.support.ports import free_port
+from tests.support.postgres import postgres
 
 NOW = datetime(2027, 3, 10, 8, tzinfo=UTC)
 GOOD = {"title": "Tides"}

@@ -10,7 +10,7 @@ from prefect_digest import models, trace
 from prefect_digest.blocks.models import ChatModel
 from prefect_digest.models.settings import ModelSettings
 from prefect_digest.secrets import redact
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.providers import INPUT_TOKENS, KEY, OUTPUT_TOKENS, Anthropic, Bedrock, Gemini
 
 NOW = datetime(2027, 3, 10, 8, tzinfo=UTC)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from prefect_digest.sources.parsing.changes import Reading, describe_changes
 from tests.support.feeds import DAY, NOW, conditional, page
-from tests.support.postgres import missing
+from tests.support.programs import missing
 from tests.support.web import Reply
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 
 @dataclass

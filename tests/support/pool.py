@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -12,13 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.postgres import free_port
+from tests.support.ports import free_port, listens
 from tests.support.prefect_server import eventually, start, wait_for
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,17 +9,8 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
-def missing(program):
-    """CI installs every program, so there a missing one is a failure."""
-    (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"{program} is not installed")
+from tests.support.ports import free_port
+from tests.support.programs import missing
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 COMMAND = [sys.executable, "-m", "prefect_digest"]
 

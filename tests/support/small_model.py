@@ -8,7 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.postgres import free_port, missing
+from tests.support.ports import free_port
+from tests.support.programs import missing
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 FOLDER = Path(os.environ.get("PREFECT_DIGEST_SMALL_MODEL") or CACHE / "prefect-digest" / "small-model")

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from prefect_digest.errors import DigestError
 from prefect_digest.tools.errors import TimedOut, may_pass
 from prefect_digest.tools.output import Output
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from prefect_digest.sources import guard, limits
 from prefect_digest.tools.web.trust import typed_origins
 from tests.support import search_services
 from tests.support.feeds import entry, rss
-from tests.support.postgres import free_port
+from tests.support.ports import free_port
 from tests.support.search_services import Hit
 from tests.support.tools import NOW, Bench
 from tests.support.web import Reply
