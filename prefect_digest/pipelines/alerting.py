@@ -17,7 +17,7 @@ class Watch:
     """Whether `holds` is to be recorded."""
 
 
-def next_step(holds: bool, settled: bool, told: bool) -> Watch:
+def _transition(holds: bool, settled: bool, told: bool) -> Watch:
     """`settled` and `told` differ only after a person has rejected an alert."""
     if holds == settled:
         return Watch(holds)
@@ -31,7 +31,7 @@ def watch(board: Board) -> Watch | None:
     holds = _holds(board, board.job.send_when)
     if holds is None:
         return Watch(None)
-    return next_step(holds, board.past.alert_held(told=False), board.past.alert_held(told=True))
+    return _transition(holds, board.past.alert_held(told=False), board.past.alert_held(told=True))
 
 
 def _holds(board: Board, condition: str) -> bool | None:

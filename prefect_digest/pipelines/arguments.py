@@ -32,13 +32,13 @@ _PAST_THE_HOST = re.compile(r"(?i)(https?://[^/?#]+|\$\{\w+\}[^/?#]*)[/?]")
 _GUARD = "\ufdd0"
 
 
-def holds(annotation: Any, wanted: type, seen: tuple[type, ...] = ()) -> bool:
+def can_contain(annotation: Any, wanted: type, seen: tuple[type, ...] = ()) -> bool:
     """Whether a value of this type can have one of the `wanted` type anywhere in it."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
         return any(
-            holds(it.annotation, wanted, (*seen, annotation)) for it in annotation.model_fields.values()
+            can_contain(it.annotation, wanted, (*seen, annotation)) for it in annotation.model_fields.values()
         )
-    return annotation is wanted or any(holds(each, wanted, seen) for each in get_args(annotation))
+    return annotation is wanted or any(can_contain(each, wanted, seen) for each in get_args(annotation))
 
 
 def masked(value: Any) -> Any:
@@ -48,7 +48,7 @@ def masked(value: Any) -> Any:
 
 def _place_of(tool: Tool, key: str) -> Place:
     fields = tool.arguments.model_fields
-    if key_of(key) in fields and holds(fields[key_of(key)].annotation, Path):
+    if key_of(key) in fields and can_contain(fields[key_of(key)].annotation, Path):
         return "path"
     if key_of(key) == "url" and "connector" in fields:  # A database's.
         return "fixed"

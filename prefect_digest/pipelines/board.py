@@ -60,6 +60,9 @@ class Board:
         entry = self.standing_in(id)
         return entry.output if entry.status in ("completed", "stale") else None
 
+    def inputs_of(self, step: Step) -> dict[str, Output]:
+        return {id: output for id in self.graph.inputs[step.id] if (output := self.output(id))}
+
     def hold_back(self, step: Step) -> CallEntry | None:
         """Its entry, if the step is not to run now. Raises `ToolError` if its `when` is at fault."""
         before = [self.entries[id] for id in self.graph.after[step.id]]
@@ -90,7 +93,7 @@ class Board:
             arguments=bound,
             shown=shown,
             position=self.graph.position[step.id],
-            inputs={id: output for id in self.graph.inputs[step.id] if (output := self.output(id))},
+            inputs=self.inputs_of(step),
             previous=self.past.previous(step.id, step.tool),
             timeout=step.timeout,
             retries=step.retries,

@@ -107,7 +107,9 @@ class Step(Spec):
     @field_serializer("arguments")
     def _without_secrets(self, written: dict[str, Any]) -> dict[str, Any]:
         fields = self.definition.arguments.model_fields
-        secret = {name for name, field in fields.items() if templates.holds(field.annotation, SecretStr)}
+        secret = {
+            name for name, field in fields.items() if templates.can_contain(field.annotation, SecretStr)
+        }
         return {
             key: templates.masked(value) if key_of(key) in secret else value for key, value in written.items()
         }
@@ -120,6 +122,10 @@ class Step(Spec):
     @property
     def definition(self) -> Tool:
         return find_tool(self.tool)
+
+    @property
+    def allowed_retries(self) -> int:
+        return self.definition.retries if self.retries is None else self.retries
 
     @property
     def fallback(self) -> str | None:

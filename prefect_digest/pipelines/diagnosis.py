@@ -7,7 +7,7 @@ from prefect_digest.ledger.calls import CallEntry
 from prefect_digest.models.asking import ModelUnavailable, consult
 from prefect_digest.pipelines.board import Board
 from prefect_digest.pipelines.cards import Step
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.text import one_line, shorten
 
 _SYSTEM = (
     "A step of a data pipeline has failed. From the JSON that describes it, tell its owner the likeliest "
@@ -24,7 +24,7 @@ class Diagnosis(BaseModel):
 
 def advice_on(board: Board, step: Step, failed: CallEntry) -> str:
     """A sentence to follow the error, which says so if no model answered."""
-    inputs = {id: output for id in board.graph.inputs[step.id] if (output := board.output(id))}
+    inputs = board.inputs_of(step)
     previous = board.past.previous(step.id, step.tool)
     facts = {
         "step": step.id,

@@ -35,7 +35,7 @@ class _Rehearsal:
         board = self.board
         if failed := board.with_status("failed"):
             return board.entry(step, "skipped", f"not run, as {failed[0].key} failed")
-        retries = step.definition.retries if step.retries is None else step.retries
+        retries = step.allowed_retries
         while True:
             try:
                 held = board.hold_back(step)

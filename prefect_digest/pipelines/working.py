@@ -60,8 +60,7 @@ class Work:
         except Exception as error:
             if self.is_abandoned:  # The job's lock may be gone, and the next run takes the step up.
                 return self.board.entry(step, "skipped", "the run was stopped")
-            retries = step.definition.retries if step.retries is None else step.retries
-            if retry < retries and may_pass(error) and not (self._stop or self._is_late()):
+            if retry < step.allowed_retries and may_pass(error) and not (self._stop or self._is_late()):
                 raise
             entry = self._fail(step, error)
         self._stop = self._stop or _stops_the_run(entry)

@@ -9,10 +9,12 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools import isolation
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Plan
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import Tool
 
 Part = Literal["function", "planner", "undoer"]
@@ -81,7 +83,7 @@ def as_output(context: Context, returned: Any) -> Output:
             from prefect_digest.tools.tables.store import save_rows
 
             table = save_rows(context, map(_as_row, returned))
-            return Output(summary=f"{table.rows:,} {'row' if table.rows == 1 else 'rows'}", table=table)
+            return Output(summary=counted(table.rows), table=table)
         case bytes():
             raise ToolError("it returned bytes; return rows, named values or text")
     value = to_jsonable_python(returned, fallback=str)
@@ -93,6 +95,4 @@ def _as_row(each: Any) -> Mapping[str, Any]:
 
 
 def _summary(text: str) -> str:
-    from prefect_digest.reports.markup import one_line, shorten
-
     return shorten(one_line(text[: 10 * _LONGEST_SUMMARY]), _LONGEST_SUMMARY)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
 
-from prefect_digest.reports.cells import MISSING, adds_up, names_things, write_column
+from prefect_digest.reports.cells import MISSING, adds_up, is_numeric, names_things, write_column
 from prefect_digest.reports.plots.plot import Plot, Series, Shape
 from prefect_digest.reports.wording import Wording
 from prefect_digest.tools.charts import MOST_SERIES, Chart
@@ -13,8 +13,9 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.exhibits import as_cell
 from prefect_digest.tools.output import Table
+from prefect_digest.tools.phrases import listed, shown
 from prefect_digest.tools.tables import engine
-from prefect_digest.tools.tables.names import UNTYPED, column_named, is_number, listed, literal, quoted, shown
+from prefect_digest.tools.tables.names import UNTYPED, column_named, literal, quoted
 from prefect_digest.tools.tables.store import Connection, connect
 
 _MOST_CATEGORIES = 20
@@ -68,7 +69,7 @@ class _Plotter:
         measure = words.say("and").join(ys) or words.say("rows")
         made = Made(words.say("y_by_x", y=measure, x=x) if x else measure, x or words.say("name"))
         is_time = bool(x and self.is_time(x))
-        is_scale = is_time or bool(x and is_number(columns[x]) and self.is_a_scale(x))
+        is_scale = is_time or bool(x and is_numeric(columns[x]) and self.is_a_scale(x))
         self.gather(x, ys, by, is_scale)
         count, filled = self.one("SELECT count(DISTINCT x), count(y) FROM points")
         if filled:
@@ -121,7 +122,7 @@ class _Plotter:
         texts = [
             name
             for name, kind in free.items()
-            if not is_number(kind) and kind != UNTYPED and name not in times
+            if not is_numeric(kind) and kind != UNTYPED and name not in times
         ]
         numbers = [name for name in free if names_things(name, of_time=True)] + list(free) * (
             self.table.rows > 1
@@ -134,7 +135,7 @@ class _Plotter:
     def checked(self, ys: list[str]) -> list[str]:
         for name in ys:
             kind = self.table.columns[name]
-            if not is_number(kind) and kind != UNTYPED and self.chart.combine != "count":
+            if not is_numeric(kind) and kind != UNTYPED and self.chart.combine != "count":
                 raise ToolError(
                     f"the column {shown(name)} holds {kind}, not numbers; cast it in a sql step, "
                     "or count its rows with combine: count"
@@ -144,7 +145,7 @@ class _Plotter:
     def usual_ys(self, taken: set[str | None]) -> list[str]:
         """Orders beside revenue would lie flat on the axis, so only amounts of one size go together."""
         free = {name: kind for name, kind in self.table.columns.items() if name not in taken}
-        names = [name for name, kind in free.items() if is_number(kind) and not names_things(name)]
+        names = [name for name, kind in free.items() if is_numeric(kind) and not names_things(name)]
         names = names or [name for name, kind in free.items() if kind == UNTYPED]
         if not names:
             raise ToolError(
@@ -227,7 +228,7 @@ class _Plotter:
 
     def thin_out(self) -> None:
         """Keep the ends, and the highest and lowest point of each stretch, so that no spike is lost."""
-        is_time = not is_number(self.one("SELECT typeof(x) FROM points LIMIT 1")[0])
+        is_time = not is_numeric(self.one("SELECT typeof(x) FROM points LIMIT 1")[0])
         at = "epoch(x)" if is_time else "x::DOUBLE"
         start, end = self.one(f"SELECT min({at}), max({at}) FROM points")
         stretch = f"floor(({at} - {start!r}) / {(end - start) / _BUCKETS or 1!r})"

@@ -12,7 +12,7 @@ from prefect_digest.sources.parsing.text import opening
 from prefect_digest.sources.threads import started
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.output import Output, Plan
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import tool
 
 if TYPE_CHECKING:

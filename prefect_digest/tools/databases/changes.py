@@ -13,7 +13,7 @@ from prefect_digest.tools.databases.journal import Journal
 from prefect_digest.tools.databases.target import Target
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Plan
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 
 _SAMPLE_ROWS = 10
 _LONGEST_CELL = 2000

@@ -19,7 +19,7 @@ from prefect_digest.tools.databases.cursors import Progress
 from prefect_digest.tools.databases.reaching import DATABASE, STOPPABLE, InDatabase, opened
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import tool
 
 _CURSOR = "cursor"
@@ -98,8 +98,7 @@ def _read(context: Context, arguments: Query, engine: Any = None) -> Output:
             table = save_result(context, result, batches)
     is_later = arguments.cursor and progress.after is not None
     return Output(
-        summary=counted(table.rows, "row")
-        + (f" since {arguments.cursor} {progress.after}" if is_later else ""),
+        summary=counted(table.rows) + (f" since {arguments.cursor} {progress.after}" if is_later else ""),
         table=table,
         # With a cursor, one row is chance, and a column may not stand in for the cursor.
         values={} if arguments.cursor else values_of(context, table),

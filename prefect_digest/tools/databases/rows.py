@@ -13,7 +13,7 @@ from prefect_digest.tools.databases.filters import Where, condition, not_empty
 from prefect_digest.tools.databases.reaching import DATABASE, InDatabase
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Plan
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import tool
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.output import Table
 from prefect_digest.tools.tables.names import UNTYPED
-from prefect_digest.tools.tables.store import save_rows
+from prefect_digest.tools.tables.store import last_types, save_rows
 
 # PostgreSQL states a result's types, by these numbers, even if it has no rows.
 _STATED = {
@@ -27,7 +27,7 @@ _NUMERIC = 1700
 
 def save_result(context: Context, result: Any, batches: Iterable[Sequence[Any]]) -> Table:
     names = list(result.keys())
-    last = context.previous.table.columns if context.previous and context.previous.table else {}
+    last = last_types(context)
     types = {name: last.get(name, UNTYPED) for name in names}
     if result.dialect.name == "postgresql":
         for name, column in zip(names, result.cursor.description, strict=True):

@@ -7,7 +7,7 @@ rounds and compares each value just as it would store it. Names are quoted, and 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
@@ -22,6 +22,7 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import STOPPABLE, InDatabase, opened
 from prefect_digest.tools.databases.values import converter_for
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.tables import staging
 
 Purpose = Literal["read", "plan", "add", "change"]
 BATCH_ROWS = 2000
@@ -213,8 +214,7 @@ class Target:
                     copy.write_row(row)
         else:
             insert = f"INSERT INTO {name} VALUES ({', '.join([self.placeholder] * len(names))})"
-            remaining = map(tuple, rows)
-            while batch := list(islice(remaining, BATCH_ROWS)):
+            for batch in staging.batches(map(tuple, rows), BATCH_ROWS):
                 self.context.seconds_left()
                 self.connection.exec_driver_sql(insert, batch)
         self._prepare(name, key)

@@ -7,7 +7,7 @@ from prefect_digest.tools.databases.reaching import InDatabase
 from prefect_digest.tools.databases.target import Target, open_target
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 
 _KEYS_SHOWN = 5
 

@@ -1,1 +1,1 @@
-"""`scan_log`: the lines that matter among those that logs have gained."""
+"""Finding the lines that matter among those that logs have gained."""

@@ -1,4 +1,4 @@
-"""The tool itself."""
+"""`scan_log`: its arguments, its table of matching lines, and its cursor."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,13 +11,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from prefect_digest.jobs.fields import Text, as_list, folded
 from prefect_digest.jobs.spec import Spec, unknown
 from prefect_digest.secrets import redact
-from prefect_digest.sources.parsing.text import one_line
+from prefect_digest.text import one_line
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.logs.following import Log, named_by, open_logs, resume
 from prefect_digest.tools.logs.matching import LEVEL_OF, LEVELS, Matcher, compiled
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import counted, listed
+from prefect_digest.tools.phrases import counted, listed
 from prefect_digest.tools.tool import tool
 
 _TYPES = dict.fromkeys(("file", "level", "pattern", "line"), "VARCHAR")

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from prefect_digest.reports.cells import adds_up, names_things, spaced
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.reports.cells import adds_up, is_numeric, names_things, spaced
 from prefect_digest.reports.sentences import addresses_a_model
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.exhibits import as_cell
 from prefect_digest.tools.output import Output, Table
 from prefect_digest.tools.tables import engine
-from prefect_digest.tools.tables.names import is_number, quoted
+from prefect_digest.tools.tables.names import quoted
 from prefect_digest.tools.tables.store import Connection, connect
 
 Role = Literal["value", "total", "average", "highest", "lowest", "rows", "change", "percent change", "share"]
@@ -105,7 +105,7 @@ def _as_compared(figure: Figure, table: Table) -> Figure:
 
 def _describe(context: Context, connection: Connection, table: Table, facts: Facts) -> None:
     columns = {name: kind for name, kind in table.columns.items() if label(name) == name}
-    numbers = [name for name, kind in columns.items() if is_number(kind) and not names_things(name)]
+    numbers = [name for name, kind in columns.items() if is_numeric(kind) and not names_things(name)]
     amounts = numbers[:_MOST_AMOUNTS]
     others = [name for name, kind in columns.items() if name not in numbers and not re.search(r"[\[(]", kind)]
     texts = sorted(others, key=lambda name: names_things(name) and not names_things(name, of_time=True))

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.records import Exhibit, Failure
 from prefect_digest.reports.cells import write_amounts
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output

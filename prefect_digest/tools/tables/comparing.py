@@ -3,22 +3,15 @@
 from pydantic import NonNegativeFloat
 
 from prefect_digest.records import Cell
+from prefect_digest.reports.cells import is_numeric
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Table
+from prefect_digest.tools.phrases import counted, listed, shown
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.fields import Names, Ratio
-from prefect_digest.tools.tables.names import (
-    UNTYPED,
-    column_named,
-    counted,
-    is_number,
-    listed,
-    quoted,
-    shown,
-    unused,
-)
+from prefect_digest.tools.tables.names import UNTYPED, column_named, quoted, unused
 from prefect_digest.tools.tables.staging import MOST_COLUMNS
 from prefect_digest.tools.tool import tool
 
@@ -78,7 +71,7 @@ class _Comparison:
 
     def _holds_numbers(self, name: str) -> bool:
         types = {self.types[name], self.old_types.get(name, UNTYPED)} - {UNTYPED}
-        return bool(types) and all(map(is_number, types))
+        return bool(types) and all(map(is_numeric, types))
 
     def _own(self, name: str) -> str:
         name = unused(name, self.taken) if name.lower() in self.taken else name

@@ -8,13 +8,14 @@ from typing import Literal
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables import readings, store
-from prefect_digest.tools.tables.names import UNTYPED, counted, listed, literal, quoted, shown, unused
-from prefect_digest.tools.tables.readings import Reading
+from prefect_digest.tools.phrases import counted, listed, shown
+from prefect_digest.tools.tables import interpreting, store
+from prefect_digest.tools.tables.interpreting import Reading
+from prefect_digest.tools.tables.names import UNTYPED, literal, quoted, unused
 
 
-class Typing(readings.Conventions):
-    types: dict[str, readings.Kind] = {}
+class Typing(interpreting.Conventions):
+    types: dict[str, interpreting.Kind] = {}
     """Columns' types, where their values would mislead: text, integer, number, boolean, date or datetime."""
     bad_rows: Literal["fail", "set_aside"] = "fail"
     """What to do about a row with too many or too few cells, or with a value that does not fit its column."""

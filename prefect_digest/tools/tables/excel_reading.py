@@ -13,10 +13,10 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 import python_calamine as calamine
 
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.phrases import listed, shown
+from prefect_digest.tools.tables.interpreting import Conventions
 from prefect_digest.tools.tables.layout import Grid
 from prefect_digest.tools.tables.mixtures import Mixtures
-from prefect_digest.tools.tables.names import listed, shown
-from prefect_digest.tools.tables.readings import Conventions
 
 _MOST_UNPACKED = 500 * 10**6
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"

@@ -16,7 +16,7 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.exhibits import as_cell
 from prefect_digest.tools.output import Table
-from prefect_digest.tools.tables.names import counted, shown
+from prefect_digest.tools.phrases import counted, shown
 from prefect_digest.tools.tables.store import read_rows
 
 _MOST_ROWS = 1_048_575

@@ -11,14 +11,16 @@ from uuid import uuid4
 from pydantic import BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import JobPath
+from prefect_digest.reports.cells import is_numeric
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Plan, Table
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tables import engine, store
 from prefect_digest.tools.tables.fields import Delimiter, Format, delimiter_of, filled_in, format_of
-from prefect_digest.tools.tables.names import counted, is_number, literal, quoted
-from prefect_digest.tools.tables.readings import keyword
+from prefect_digest.tools.tables.interpreting import keyword
+from prefect_digest.tools.tables.names import literal, quoted
 from prefect_digest.tools.tool import tool
 
 _SIGNED_NUMBER = r"[-+]?[0-9]+([.,][0-9]+)*([eE][-+]?[0-9]+)?%?|-"
@@ -86,7 +88,7 @@ def _never_a_formula(text: str, delimiter: str) -> str:
 
 def _as_text(name: str, sql_type: str, decimal: str, delimiter: str) -> str:
     cell = quoted(name)
-    if is_number(sql_type):
+    if is_numeric(sql_type):
         return f"replace({cell}::VARCHAR, '.', '{decimal}')"
     if sql_type in ("BOOLEAN", "DATE") or sql_type.startswith("TIME"):
         return f"{cell}::VARCHAR"
@@ -126,7 +128,7 @@ def _write_json(connection: store.Connection, table: Table, file: Path, *, as_li
     def value(name: str, sql_type: str) -> str:
         if sql_type in ("FLOAT", "DOUBLE"):  # JSON has no infinity.
             return f"to_json(if(isfinite({quoted(name)}), {quoted(name)}, NULL))"
-        if is_number(sql_type):  # With all its digits.
+        if is_numeric(sql_type):  # With all its digits.
             return f"{quoted(name)}::VARCHAR"
         if sql_type.startswith("TIMESTAMP"):
             iso = f"regexp_replace(replace({quoted(name)}::VARCHAR, ' ', 'T'), '(T.*[-+]\\d\\d)$', '\\1:00')"

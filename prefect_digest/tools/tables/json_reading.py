@@ -9,8 +9,8 @@ from typing import Any, TextIO
 import ijson
 
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.phrases import listed, shown
 from prefect_digest.tools.tables.delimited import open_text
-from prefect_digest.tools.tables.names import listed, shown
 
 
 class _Utf8:

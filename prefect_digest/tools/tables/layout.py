@@ -11,8 +11,9 @@ from pydantic import NonNegativeInt
 
 from prefect_digest.jobs.spec import Spec
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.phrases import counted, listed, shown
 from prefect_digest.tools.tables.fields import Names
-from prefect_digest.tools.tables.names import counted, listed, shown, unused
+from prefect_digest.tools.tables.names import unused
 from prefect_digest.tools.tables.shapes import NO_VALUE, is_typed
 from prefect_digest.tools.tables.staging import MOST_COLUMNS
 

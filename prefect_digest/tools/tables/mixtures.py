@@ -6,8 +6,8 @@ from datetime import date
 from typing import Any
 
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.tables.names import shown
-from prefect_digest.tools.tables.readings import Conventions
+from prefect_digest.tools.phrases import shown
+from prefect_digest.tools.tables.interpreting import Conventions
 
 _DOUBTFUL = re.compile(
     r"\s*(?:(?P<number>-?[1-9]\d{0,2}[.,]\d{3})|(?P<a>\d\d?)[-/.](?P<b>\d\d?)[-/.]\d{4}(?: [\d:]+)?)\s*"

@@ -1,16 +1,15 @@
-"""Names and values in SQL and in messages."""
+"""Names of columns, and names and values in DuckDB's SQL."""
 
 import glob
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from prefect_digest.jobs.spec import key_of
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.phrases import listed, shown
 
 UNTYPED = '"NULL"'
 """The type of a column that has no value to tell its type by. It compares and adds up with any other."""
-_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 
 
 def quoted(name: str) -> str:
@@ -24,25 +23,6 @@ def literal(text: object) -> str:
 def path_literal(path: Path) -> str:
     """For a function that would take it as a pattern."""
     return literal(glob.escape(str(path)))
-
-
-def is_number(sql_type: str) -> bool:
-    return bool(_NUMBER.fullmatch(sql_type))
-
-
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def shown(value: object) -> str:
-    """A cell, short enough for a message."""
-    text = " ".join(str(value)[:200].split())
-    return f"'{text}'" if len(text) <= 40 else f"'{text[:39]}…'"
-
-
-def listed(names: Iterable[str], most: int = 12) -> str:
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def column_named(typed: str, columns: Iterable[str]) -> str:

@@ -16,8 +16,9 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output
+from prefect_digest.tools.phrases import counted, listed
 from prefect_digest.tools.tables import engine, store
-from prefect_digest.tools.tables.names import counted, listed, literal
+from prefect_digest.tools.tables.names import literal
 from prefect_digest.tools.tool import tool
 
 MOST_ROWS_FOR_A_MODEL = 10_000_000

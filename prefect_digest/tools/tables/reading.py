@@ -13,21 +13,22 @@ from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError
 from prefect_digest.tools.isolation import run_apart
 from prefect_digest.tools.output import Output, Table
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tables import (
     converting,
     delimited,
     engine,
+    interpreting,
     layout,
-    readings,
     shapes,
     staging,
     store,
     totals,
 )
 from prefect_digest.tools.tables.fields import Format, filled_in, format_of
-from prefect_digest.tools.tables.names import column_named, counted
+from prefect_digest.tools.tables.interpreting import Column
+from prefect_digest.tools.tables.names import column_named
 from prefect_digest.tools.tables.numbers import LONGEST_EXACT_FRACTION
-from prefect_digest.tools.tables.readings import Column
 from prefect_digest.tools.tool import tool
 
 _SIGNATURES = {b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel", b"PAR1": "parquet"}
@@ -137,7 +138,7 @@ def _from_grid(context: Context, arguments: ReadTable, grid: layout.Grid, cells:
             "CREATE TEMP VIEW ragged AS FROM staged WHERE fault NOT NULL"
         )
         note = totals.leave_out(connection, columns, arguments)
-        read = readings.settle(connection, "data", columns, arguments, point_is_usual=grid.point_is_usual)
+        read = interpreting.settle(connection, "data", columns, arguments, point_is_usual=grid.point_is_usual)
         sources = {column.name: column.cell for column in columns}
         notes = [*grid.notes, note]
         return converting.finish(
@@ -206,7 +207,7 @@ def _retyped(context: Context, arguments: ReadTable, table: Table, stage: stagin
                 columns.append(Column(name, shapes.text_of(cell), kinds.get(name), mark, only_dates=is_text))
             elif held:
                 sources[name] = _as_floats(connection, cell, sql_type)
-        found = readings.settle(connection, "data", columns, arguments)
+        found = interpreting.settle(connection, "data", columns, arguments)
         read = {name: reading for name, reading in found.items() if reading.kind != "text"}
         return converting.finish(
             context, connection, sources, read, arguments, [], row_bytes=store.bytes_a_row(context, [table])

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.tables import readings
+from prefect_digest.tools.phrases import counted, shown
+from prefect_digest.tools.tables import interpreting
 from prefect_digest.tools.tables.converting import Typing
-from prefect_digest.tools.tables.names import counted, literal, shown
-from prefect_digest.tools.tables.readings import Column, Reading
+from prefect_digest.tools.tables.interpreting import Column, Reading
+from prefect_digest.tools.tables.names import literal
 from prefect_digest.tools.tables.store import Connection
 
 _WORD = (
@@ -72,7 +73,7 @@ def leave_out(connection: Connection, columns: Sequence[Column], options: Typing
     ).fetchall()
     if not (mentions or is_unnamed or is_mean):
         return ""
-    read = list(readings.settle(connection, "cells", columns, options, guess=True).values())[1:]
+    read = list(interpreting.settle(connection, "cells", columns, options, guess=True).values())[1:]
     if mentions > bool(last_mention):
         _refuse_subtotals(connection, read, mention)
     if is_mean and any(_verdicts(connection, read, last, "avg", 2)):
@@ -100,10 +101,6 @@ def _drop(connection: Connection, labels: _Labels, last: int) -> int:
     return int(count)
 
 
-def _is_number(column: Reading) -> bool:
-    return column.kind in ("number", "integer")
-
-
 def _is_about(total: str, computed: str, rows: str) -> str:
     """A spreadsheet adds up values that it then saves rounded."""
     slack = f"greatest(0.0051, least(0.005 * {rows}, 0.001 * abs({total})))"
@@ -119,7 +116,7 @@ def _verdicts(
         value = column.value
         total, rows = f"max({value}) FILTER (line = {line})", f"count(nullif({value}, 0))"
         agrees = _is_about(total, f"{function}({value}) FILTER (line < {line})", rows)
-        holds = f"{agrees} AND {rows} > {fewest}" if _is_number(column) else "false"
+        holds = f"{agrees} AND {rows} > {fewest}" if column.holds_numbers else "false"
         return f"if(count({column.cell}) FILTER (line = {line}) = 1, {holds}, NULL)"
 
     [found] = connection.execute(f"SELECT {', '.join(map(verdict, read))} FROM cells").fetchall()
@@ -128,7 +125,7 @@ def _verdicts(
 
 def _refuse_subtotals(connection: Connection, read: Sequence[Reading], mention: str) -> None:
     """If at least half of the rows that speak of a total add up the rows since the last such."""
-    for column in list(filter(_is_number, read))[:5]:
+    for column in [each for each in read if each.holds_numbers][:5]:
         parts = (
             f"SELECT *, count(label) OVER (ORDER BY line DESC) AS part "
             f"FROM (SELECT line, {mention} AS label, {column.value} AS n FROM cells)"

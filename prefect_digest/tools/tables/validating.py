@@ -10,22 +10,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from prefect_digest.jobs.fields import as_list
 from prefect_digest.jobs.spec import Spec
+from prefect_digest.reports.cells import is_numeric
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.inputs import TakesTables
 from prefect_digest.tools.output import Output, Table
-from prefect_digest.tools.tables import engine, readings, store
+from prefect_digest.tools.phrases import counted, listed
+from prefect_digest.tools.tables import engine, interpreting, store
 from prefect_digest.tools.tables.fields import Names, Share
-from prefect_digest.tools.tables.names import (
-    UNTYPED,
-    column_named,
-    counted,
-    is_number,
-    listed,
-    literal,
-    quoted,
-    unused,
-)
+from prefect_digest.tools.tables.names import UNTYPED, column_named, literal, quoted, unused
 from prefect_digest.tools.tables.shapes import text_of
 from prefect_digest.tools.tool import tool
 
@@ -64,7 +57,7 @@ Written = Annotated[str, BeforeValidator(_as_written)]
 
 
 class Rule(Spec):
-    type: readings.Kind | None = None
+    type: interpreting.Kind | None = None
     """text, integer, number, boolean, date or datetime. The kept rows have this type."""
     required: bool = False
     """Whether it must have a value. Blank text is none."""
@@ -82,12 +75,12 @@ class Rule(Spec):
     @model_validator(mode="after")
     def _check_range(self) -> Self:
         low, high = self.min or "", self.max or ""
-        if _is_numeral(low) and _is_numeral(high) and Decimal(low) > Decimal(high):
+        if _is_plain_number(low) and _is_plain_number(high) and Decimal(low) > Decimal(high):
             raise ValueError(f"min ({low}) is more than max ({high})")
         return self
 
 
-def _is_numeral(text: str) -> bool:
+def _is_plain_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", text, re.ASCII))
 
 
@@ -95,7 +88,7 @@ def _rule(written: Any) -> Any:
     return {"type": written} if isinstance(written, str) else written or {}
 
 
-class Validate(TakesTables, readings.Conventions):
+class Validate(TakesTables, interpreting.Conventions):
     mistaken: ClassVar = dict.fromkeys(("types", "ranges", "rules", "schema"), "columns")
 
     table: str | None = None
@@ -128,8 +121,8 @@ def _is_blank(cell: str, sql_type: str) -> str:
 
 
 def _comparable(written: str, name: str, sql_type: str) -> str:
-    if is_number(sql_type):
-        if not _is_numeral(written):
+    if is_numeric(sql_type):
+        if not _is_plain_number(written):
             raise ToolError(f"{name} holds numbers, and '{written}' is not one")
         return f"({written})"
     return literal(written) if sql_type in ("VARCHAR", UNTYPED) else f"{literal(written)}::{sql_type}"
@@ -208,15 +201,15 @@ class _Checker:
         return _is_blank(value, self.types[value])
 
     def _readings(
-        self, rules: dict[str, Rule], conventions: readings.Conventions
-    ) -> dict[str, readings.Reading]:
+        self, rules: dict[str, Rule], conventions: interpreting.Conventions
+    ) -> dict[str, interpreting.Reading]:
         columns = []
         for name, rule in rules.items():
             sql_type, cell = self.table.columns[name], f"c{self.places[name]}"
             if rule.type and not re.fullmatch(_ALREADY[rule.type], sql_type):
-                mark = "." if is_number(sql_type) else None
-                columns.append(readings.Column(name, text_of(cell), rule.type, mark))
-        return readings.settle(self.connection, "given", columns, conventions)
+                mark = "." if is_numeric(sql_type) else None
+                columns.append(interpreting.Column(name, text_of(cell), rule.type, mark))
+        return interpreting.settle(self.connection, "given", columns, conventions)
 
     def find_bad_rows(self) -> dict[str, int]:
         """Fills the table `bad`. Returns how many rows have each reason, the commonest first."""

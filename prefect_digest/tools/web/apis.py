@@ -22,7 +22,7 @@ from prefect_digest.sources.source import WebAddress
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import tool
 from prefect_digest.tools.web.paging import Pager, Paging, Request
 from prefect_digest.tools.web.records import WHOLE, Flattener, envelope, guess_path, records_at, refuse_errors

@@ -17,7 +17,7 @@ from prefect_digest.sources.response import Response
 from prefect_digest.sources.source import WebAddress
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import listed
+from prefect_digest.tools.phrases import listed
 from prefect_digest.tools.tool import tool
 from prefect_digest.tools.web.requesting import CREDENTIALS, Requesting, in_time
 

@@ -14,7 +14,7 @@ from prefect_digest.sources.service import explaining
 from prefect_digest.sources.source import WebAddress
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.output import Output
-from prefect_digest.tools.tables.names import counted
+from prefect_digest.tools.phrases import counted
 from prefect_digest.tools.tool import tool
 from prefect_digest.tools.web.requesting import CREDENTIALS, Requesting, in_time, session_for
 

@@ -20,7 +20,7 @@ _ADDRESS = re.compile(
 
 
 def typed_origins(job: ToolJob) -> frozenset[str]:
-    texts = set(_texts(job))
+    texts = set(_everything_typed(job))
     if "web_search" in texts:
         texts.add("${SEARXNG_URL}")
     filled = (REFERENCE.sub(lambda name: os.environ.get(name[1], " "), text) for text in texts)
@@ -37,16 +37,17 @@ def origins_in(text: str) -> frozenset[str]:
     )
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _everything_typed(value: Any) -> Iterator[str]:
+    """Every text in a job, with its keys and secrets."""
     match value:
         case str():
             yield value
         case SecretStr():
             yield value.get_secret_value()
         case BaseModel():
-            yield from _texts([each for _, each in value])
+            yield from _everything_typed([each for _, each in value])
         case Mapping():
-            yield from _texts([*value, *value.values()])
+            yield from _everything_typed([*value, *value.values()])
         case list() | tuple():
             for each in value:
-                yield from _texts(each)
+                yield from _everything_typed(each)

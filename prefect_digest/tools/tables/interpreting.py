@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BeforeValidator
 
 from prefect_digest.jobs.spec import Spec, key_of
 from prefect_digest.tools.errors import ToolError
+from prefect_digest.tools.phrases import shown
 from prefect_digest.tools.tables import dates, numbers
-from prefect_digest.tools.tables.names import UNTYPED, literal, shown
+from prefect_digest.tools.tables.names import UNTYPED, literal
 from prefect_digest.tools.tables.shapes import (
     BOOLEANS,
     Census,
@@ -70,6 +71,10 @@ class Reading:
     misfits: int = 0
     unit: str = ""
     remark: str = ""
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.kind in ("number", "integer")
 
     @property
     def is_misfit(self) -> str:
@@ -290,7 +295,7 @@ def _only_way(values: _Values, ways: Mapping[str, Reading]) -> Reading:
     differs = " OR ".join(f"{first.value} IS DISTINCT FROM {other.value}" for other in others)
     if not others or not (value := values.example(differs)):
         return first
-    if first.kind in ("number", "integer"):
+    if first.holds_numbers:
         raise ToolError(
             f'{value} could have a decimal mark or a thousands mark; say `decimal: "."` or `decimal: ","`'
         )

@@ -1,0 +1,18 @@
+"""Counts, values and lists as summaries and errors word them."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shown(value: object) -> str:
+    """A cell, short enough for a message."""
+    text = " ".join(str(value)[:200].split())
+    return f"'{text}'" if len(text) <= 40 else f"'{text[:39]}…'"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
