@@ -73,6 +73,7 @@ steps:
 
   - id: regions
     title: Yesterday against the day before
+    show: true
     tool: sql
     needs: [change]
     with:
@@ -85,8 +86,8 @@ steps:
   - id: by_region
     title: Net sales by region, yesterday
     tool: chart
-    needs: [latest]
-    with: {type: bar, x: region, y: net_sales}
+    needs: [regions]
+    with: {type: bar, x: Region, y: Net sales}
 
   - id: trend
     title: Net sales over two weeks

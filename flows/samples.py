@@ -19,6 +19,8 @@ from prefect_digest import Context, tool
 
 REGIONS = {"North": 60, "South": 45, "East": 30, "West": 20}
 PAGE = 40
+# For `doctor`. A run puts its own server's address here.
+os.environ.setdefault("SAMPLE_SHOP_API", "http://127.0.0.1")
 
 # They touch nothing but their own folder, so they count as reads, and a preview has data too.
 sample = tool(risk="read", stops_itself=True)
