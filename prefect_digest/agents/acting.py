@@ -14,8 +14,8 @@ from prefect_digest.agents.session import Halt, Session
 from prefect_digest.agents.transcript import MALFORMED, Step, fingerprint, identity
 from prefect_digest.jobs.spec import Spec, unknown
 from prefect_digest.ledger.calls import CallEntry
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.running.calls import Call
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
 from prefect_digest.tools.tool import Tool

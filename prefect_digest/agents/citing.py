@@ -16,9 +16,8 @@ from prefect_digest.agents.transcript import Step
 from prefect_digest.memory import words
 from prefect_digest.records import Claim, Item
 from prefect_digest.reports import check
-from prefect_digest.reports.markup import one_line
 from prefect_digest.reports.sentences import addresses_a_model, terms
-from prefect_digest.text import letters_of
+from prefect_digest.text import letters_of, one_line
 from prefect_digest.tools.errors import ToolError
 
 _MOST_PASSAGES = 20_000

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from prefect_digest.agents.transcript import Step
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.text import one_line, shorten
 
 WHOLE_ROUNDS = 8
 WHOLE_CHARACTERS = 20_000

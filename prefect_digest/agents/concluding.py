@@ -10,12 +10,12 @@ from prefect_digest.jobs.agent import Agent
 from prefect_digest.ledger import agent_turns, progress
 from prefect_digest.ledger.progress import Mark
 from prefect_digest.records import Report
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.rendering import render
 from prefect_digest.running import drafting
 from prefect_digest.running.outputs import prune
 from prefect_digest.running.results import result_of
 from prefect_digest.running.run import Run
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools.output import Output
 
 

@@ -17,7 +17,7 @@ from prefect_digest.jobs.fields import as_list
 from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.spec import key_of
 from prefect_digest.memory import words
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.text import one_line, shorten
 
 Outcome = Literal["success", "partial", "failure", "nothing_to_report"]
 MOST_CLAIMS = 40

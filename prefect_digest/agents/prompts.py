@@ -9,8 +9,8 @@ from prefect_digest.errors import DigestError
 from prefect_digest.jobs.agent import Agent
 from prefect_digest.ledger import Ledger, agent_turns, runs
 from prefect_digest.ledger.calls import CallEntry
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.running.history import past_runs
+from prefect_digest.text import one_line, shorten
 
 logger = logging.getLogger(__name__)
 

@@ -47,10 +47,8 @@ class RunStage(Stage):
 
     def perform(self, call: Call) -> CallEntry:
         earlier = self.entry(call.key)
-        if earlier and earlier.status in (
-            "completed",
-            "failed",
-        ):  # The run stopped before the model was told.
+        # The run may have stopped before the model was told.
+        if earlier and earlier.status in ("completed", "failed"):
             return earlier
         try:
             return self.attempt(call)

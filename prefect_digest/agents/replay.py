@@ -17,7 +17,7 @@ from prefect_digest.jobs.registry import find_job
 from prefect_digest.ledger import Ledger, agent_turns, calls
 from prefect_digest.ledger.calls import CallEntry
 from prefect_digest.records import Record
-from prefect_digest.reports.markup import shorten
+from prefect_digest.text import shorten
 from prefect_digest.tools.errors import ToolError
 
 _LINES_SHOWN = 12

@@ -10,7 +10,7 @@ from prefect_digest.agents.ending import Ending
 from prefect_digest.agents.session import Session
 from prefect_digest.agents.transcript import fingerprint
 from prefect_digest.records import Claim, Exhibit, Item, Report, Story
-from prefect_digest.reports.markup import one_line
+from prefect_digest.text import one_line
 from prefect_digest.tools.exhibits import exhibit_of
 
 

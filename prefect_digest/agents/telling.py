@@ -8,7 +8,7 @@ from prefect_digest.agents.offers import READ_RESULT
 from prefect_digest.agents.session import Session
 from prefect_digest.agents.transcript import fingerprint
 from prefect_digest.ledger.calls import CallEntry
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.text import one_line, shorten
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output
 

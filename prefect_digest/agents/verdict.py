@@ -10,7 +10,7 @@ from prefect_digest.agents.session import Halt, Session
 from prefect_digest.agents.transcript import Step, fingerprint
 from prefect_digest.memory.words import terms
 from prefect_digest.records import Failure, Report
-from prefect_digest.reports.markup import one_line, shorten
+from prefect_digest.text import one_line, shorten
 
 # These show nothing of the world that the goal is about.
 _INWARD = {"now", "recall", READ_RESULT, "wait", "check_again", "remember"}

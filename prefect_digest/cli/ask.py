@@ -73,18 +73,18 @@ def ask(
     reach_server()
     if pool:
         manager.check_pool()
-    desk = _Desk(manager, yes, as_json, is_served=bool(pool) or served == root)
+    terminal = _Terminal(manager, yes, as_json, is_served=bool(pool) or served == root)
     if request:
-        status = desk.handle(" ".join(request))
-        while desk.correction and not as_json:
-            status = desk.handle(desk.correction)
+        status = terminal.handle(" ".join(request))
+        while terminal.correction and not as_json:
+            status = terminal.handle(terminal.correction)
         raise click.exceptions.Exit(status)
     settings_for(manager.project())
     click.echo("Say what you want done, and when. Ctrl-D ends the conversation.", err=True)
-    while (said := desk.correction or _read("> ")) is not None and said.lower() not in _GOODBYE:
+    while (said := terminal.correction or _read("> ")) is not None and said.lower() not in _GOODBYE:
         try:
             if said:
-                desk.handle(said)
+                terminal.handle(said)
         except DigestError as error:
             click.echo(printable(f"Error: {redact(str(error))}"), err=True)
 
@@ -107,7 +107,7 @@ def _read(prompt: str) -> str | None:
 
 
 @dataclass
-class _Desk:
+class _Terminal:
     manager: "Manager"
     yes: bool
     as_json: bool

@@ -12,6 +12,7 @@ import click
 from prefect_digest.errors import DigestError, JobError, NotFound
 
 if TYPE_CHECKING:
+    from prefect_digest.jobs.job import Job
     from prefect_digest.running.results import Result
 
 json_option = click.option(
@@ -29,6 +30,16 @@ def exit_status(error: DigestError) -> int:
 
 def local_time(moment: datetime) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z")
+
+
+def moment_of(as_of: str | None, job: "Job") -> datetime | None:
+    """The time given to `--as-of`, in the job's zone unless it names one."""
+    from prefect_digest.jobs.schedule import in_zone, parse_moment
+
+    try:
+        return in_zone(parse_moment(as_of), job.zone) if as_of else None
+    except ValueError as error:
+        raise JobError(f"--as-of: {error}") from None
 
 
 def printable(text: str) -> str:

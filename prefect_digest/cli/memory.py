@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TextIO
 
 import click
 
-from prefect_digest.cli.common import echo_json, json_option, printable
+from prefect_digest.cli.common import echo_json, json_option, moment_of, printable
 from prefect_digest.errors import DigestError
 
 if TYPE_CHECKING:
@@ -31,15 +31,6 @@ def _say(text: str) -> None:
     click.echo(printable(text))
 
 
-def _time(context: click.Context, parameter: click.Parameter, written: str | None) -> datetime | None:
-    from prefect_digest.jobs.schedule import parse_moment
-
-    try:
-        return parse_moment(written) if written else None
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 @click.group()
 def memory() -> None:
     """Search, steer, move or clear what a job remembers.
@@ -54,15 +45,15 @@ def memory() -> None:
 @click.option(
     "-n", "--count", type=click.IntRange(1, 1000), default=10, show_default=True, help="At most so many."
 )
-@click.option("--as-of", metavar="TIME", callback=_time, help="Count ages from this time.")
+@click.option("--as-of", metavar="TIME", help="Count ages from this time.")
 @reader_option
 @json_option
 def search(
-    job: str, query: tuple[str, ...], count: int, as_of: datetime | None, reader: str | None, as_json: bool
+    job: str, query: tuple[str, ...], count: int, as_of: str | None, reader: str | None, as_json: bool
 ) -> None:
     """What did we learn about this?"""
     opened = _open(job, reader)
-    found = opened.recall(" ".join(query), count, now=as_of)
+    found = opened.recall(" ".join(query), count, now=moment_of(as_of, opened.job))
     if as_json:
         echo_json([each.model_dump(mode="json") for each in found])
         return

@@ -18,6 +18,7 @@ from prefect_digest.cli.common import (
     failure_as_result,
     finish,
     json_option,
+    moment_of,
     printable,
     quieten_prefect,
 )
@@ -58,15 +59,6 @@ def _job(file: Path | None, topic: str | None) -> tuple["Job", dict[str, Any]]:
     return job, values | ({"file": str(path)} if path else {})
 
 
-def _moment(as_of: str | None, job: "Job") -> datetime | None:
-    from prefect_digest.jobs.schedule import in_zone, parse_moment
-
-    try:
-        return in_zone(parse_moment(as_of), job.zone) if as_of else None
-    except ValueError as error:
-        raise JobError(f"--as-of: {error}") from None
-
-
 def _head_start(job: Any, moment: datetime | None) -> AbstractContextManager[None]:
     if job.kind != "brief":
         return nullcontext()
@@ -90,7 +82,7 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
     with failure_as_result(as_json):
         with redirect_stdout(sys.stderr):
             job, parameters = _job(file, topic)
-            moment = _moment(as_of, job)
+            moment = moment_of(as_of, job)
             with _head_start(job, moment):
                 from prefect_digest.flows.launching import run_here
 
@@ -114,7 +106,7 @@ def preview(file: Path | None, topic: str | None, as_json: bool, as_of: str | No
 
         previewing = import_module(f"prefect_digest.{_PREVIEWS[job.kind]}.preview")
         shown = previewing.preview(
-            open_ledger(), job, _moment(as_of, job) or datetime.now(UTC), explain=explain
+            open_ledger(), job, moment_of(as_of, job) or datetime.now(UTC), explain=explain
         )
     if as_json:
         verdicts = (

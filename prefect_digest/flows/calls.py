@@ -27,11 +27,7 @@ def as_task(run: Run[ToolJob], call: Call) -> Task[[], CallEntry]:
         with limited(run.job, call.system, run.working_since) as pace:
             return perform(run, call, pace, max(task_run.run_count - 1, 0))
 
-    return named_task(attempt, call)
-
-
-def named_task(function: Callable[..., CallEntry], call: Call) -> Task[..., CallEntry]:
-    return tool_task(function, call.tool, call.key, call.retries)
+    return tool_task(attempt, call.tool, call.key, call.retries)
 
 
 def tool_task(function: Callable[..., Any], tool: Tool, name: str, retries: int | None) -> Task[..., Any]:

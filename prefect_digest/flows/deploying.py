@@ -20,7 +20,8 @@ from prefect_digest.flows.ask import ask
 from prefect_digest.flows.brief import brief
 from prefect_digest.flows.follow_up import follow_up
 from prefect_digest.flows.launching import flow_of
-from prefect_digest.flows.recovery import HEARTBEAT, SILENCE, in_pool
+from prefect_digest.flows.queries import deployment_name, in_pool
+from prefect_digest.flows.recovery import HEARTBEAT, SILENCE
 from prefect_digest.flows.schedules import moment_of, schedules_of, set_once
 from prefect_digest.flows.states import SUCCESSES, job_tag
 from prefect_digest.jobs.job import Job
@@ -30,6 +31,7 @@ from prefect_digest.ledger import open_ledger
 logger = logging.getLogger(__name__)
 
 QUEUES = {"urgent": "urgent", "normal": "default"}
+_ABOUT_THE_FORM = "A brief with no job file: choose Run, Custom run, and give a name with a topic or sources."
 
 
 async def _prepare_pool(client: PrefectClient, pool: str) -> None:
@@ -58,37 +60,25 @@ async def deploy(
         variables = variables | {"env": beat | variables.get("env", {})}
     async with get_client() as client:
         await _prepare_pool(client, pool)
-        await _deploy(client, pool, jobs, variables, watch, folder)
-
-
-async def _deploy(
-    client: PrefectClient,
-    pool: str,
-    jobs: dict[Path, Job],
-    variables: dict[str, Any],
-    watch: bool,
-    folder: Path | None,
-) -> None:
-    common = {"work_pool_name": pool, "job_variables": variables}
-    tags = [_pool_tag(pool)] if watch else []
-    await _apply(
-        client,
-        follow_up,
-        pool,
-        "watching" if watch else "1",
-        **common,
-        work_queue_name=QUEUES["urgent"],
-        tags=tags,
-        triggers=[_silence(pool)] if watch else [],
-    )
-    description = "A brief with no job file: choose Run, Custom run, and give a name with a topic or sources."
-    await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=description, tags=tags)
-    if folder:
-        parameters = {"folder": str(folder)}
-        version = hashlib.sha256(bytes(folder)).hexdigest()[:12]
-        await _apply(client, ask, f"ask-{pool}", version, **common, parameters=parameters, tags=tags)
-    for file, job in jobs.items():
-        await _deploy_job(client, file, job, common, tags)
+        common = {"work_pool_name": pool, "job_variables": variables}
+        tags = [_pool_tag(pool)] if watch else []
+        await _apply(
+            client,
+            follow_up,
+            pool,
+            "watching" if watch else "1",
+            **common,
+            work_queue_name=QUEUES["urgent"],
+            tags=tags,
+            triggers=[_silence(pool)] if watch else [],
+        )
+        await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=_ABOUT_THE_FORM, tags=tags)
+        if folder:
+            parameters = {"folder": str(folder)}
+            version = hashlib.sha256(bytes(folder)).hexdigest()[:12]
+            await _apply(client, ask, f"ask-{pool}", version, **common, parameters=parameters, tags=tags)
+        for file, job in jobs.items():
+            await _deploy_job(client, file, job, common, tags)
 
 
 async def _deploy_job(
@@ -108,11 +98,9 @@ async def _deploy_job(
         paused=False,
     )
     if moment_of(job):
-        deployment = await client.read_deployment_by_name(f"{job.kind}/{job.name}")
-        if (
-            not (deployment.paused or await set_once(client, open_ledger(), deployment.id, file, job))
-            and changed
-        ):
+        deployment = await client.read_deployment_by_name(deployment_name(job))
+        is_past = not (deployment.paused or await set_once(client, open_ledger(), deployment.id, file, job))
+        if is_past and changed:
             logger.warning("%s: schedule.at is in the past, so %s will not run by itself", file, job.name)
 
 
@@ -127,12 +115,11 @@ async def deploy_one(pool: str, file: Path, job: Job, paused: bool) -> None:
             variables, tags = {}, []
         common = {"work_pool_name": pool, "job_variables": variables}
         await _deploy_job(client, file, job, common, tags)
-        deployment = await client.read_deployment_by_name(f"{job.kind}/{job.name}")
+        deployment = await client.read_deployment_by_name(deployment_name(job))
         if deployment.paused != paused:
             await (client.pause_deployment if paused else client.resume_deployment)(deployment.id)
-            await _deploy_job(
-                client, file, job, common, tags
-            )  # A pause takes away the run of a job that fires once.
+            # A pause takes away the run of a job that fires once.
+            await _deploy_job(client, file, job, common, tags)
 
 
 def _pool_tag(pool: str) -> str:

@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from prefect_digest import server
-from prefect_digest.delivery import alerts, dispatch, gate
+from prefect_digest.delivery import dispatch, gate
 from prefect_digest.errors import DecisionRefused, DigestError
 from prefect_digest.jobs.registry import find_job, job_lock
 from prefect_digest.ledger import Ledger, drafts, jobs, open_ledger, parts, runs
 from prefect_digest.ledger.drafts import Decision, Draft
 from prefect_digest.ledger.parts import Part, by_destination
 from prefect_digest.running.decisions import decide
-from prefect_digest.running.health import report_sending
+from prefect_digest.running.health import ask_about_unknown, report_sending
 from prefect_digest.running.results import Result, path_of, result_of
 
 if TYPE_CHECKING:
@@ -147,9 +147,7 @@ def _deliver(ledger: Ledger, draft: Draft) -> Draft:
         dispatch.deliver(ledger, job, draft.run_id, draft.id)
         draft = gate.reload(ledger, draft.id)
         report_sending(ledger, job, draft, None)
-        for part in dispatch.in_doubt(ledger, job.name):
-            if (part.message_id, part.state) == (draft.id, "unknown"):
-                alerts.ask_about(ledger, job, draft.run_id, part, None)
+        ask_about_unknown(ledger, job, draft)
     return draft
 
 

@@ -15,10 +15,11 @@ from prefect.states import Completed, Scheduled
 from prefect.utilities.urls import url_for
 from pydantic import Field
 
-from prefect_digest.delivery import alerts, dispatch, gate
+from prefect_digest.delivery import dispatch, gate
 from prefect_digest.errors import LedgerUnavailable
 from prefect_digest.flows import recovery
 from prefect_digest.flows.context import attempt_of, current_flow_run, run_logging
+from prefect_digest.flows.queries import in_pool, in_state
 from prefect_digest.flows.states import state_of
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job, job_lock
@@ -26,7 +27,7 @@ from prefect_digest.ledger import Ledger, open_ledger, parts
 from prefect_digest.ledger.drafts import Draft
 from prefect_digest.ledger.parts import Part
 from prefect_digest.reports.markup import escape_markdown
-from prefect_digest.running.health import report_sending
+from prefect_digest.running.health import ask_about_unknown, report_sending
 from prefect_digest.running.results import result_of
 
 # After these, the job's own runs go on trying.
@@ -99,8 +100,9 @@ def _start(beside: FlowRun, name: str, at: datetime, key: str, **parameters: obj
     if not beside.work_pool_name:
         return None
     client = get_client(sync_client=True)
-    in_pool = recovery.in_pool(beside.work_pool_name)
-    deployments = client.read_deployments(flow_filter=_FOLLOW_UPS, work_pool_filter=in_pool)
+    deployments = client.read_deployments(
+        flow_filter=_FOLLOW_UPS, work_pool_filter=in_pool(beside.work_pool_name)
+    )
     if not deployments:
         return None
     return client.create_flow_run_from_deployment(
@@ -139,15 +141,18 @@ def resumed_if_ledger_fails() -> Iterator[None]:
 
 def follow_up_on(ledger: Ledger, job: Job, draft: Draft, retry: int | None) -> None:
     """Ask about each unknown part of a report, and schedule the numbered retry of those that are owed."""
-    with ledger.reading() as connection:
-        sending = parts.of_message(connection, draft.id)
     flow_run, now = current_flow_run(), datetime.now(UTC)
-    for part in sending:
-        if part.state == "unknown":
-            name = f"{job.name}: did it arrive?"
-            asking = _start(flow_run, name, now, part.doubt_id, report=draft.id, doubt=part.doubt_id)
-            alerts.ask_about(ledger, job, draft.run_id, part, url_for(asking) if asking else None)
-    failing = [part for part in sending if part.state == "owed" and part.error]
+
+    def link_to_question(part: Part) -> str | None:
+        name = f"{job.name}: did it arrive?"
+        asking = _start(flow_run, name, now, part.doubt_id, report=draft.id, doubt=part.doubt_id)
+        return url_for(asking) if asking else None
+
+    ask_about_unknown(ledger, job, draft, link_to_question)
+    with ledger.reading() as connection:
+        failing = [
+            part for part in parts.of_message(connection, draft.id) if part.state == "owed" and part.error
+        ]
     if failing and retry and retry <= len(RETRY_DELAYS):
         at = max(now + RETRY_DELAYS[retry - 1], min(part.quiet_until or now for part in failing))
         _start(
@@ -158,10 +163,7 @@ def follow_up_on(ledger: Ledger, job: Job, draft: Draft, retry: int | None) -> N
 def close_answered(client: SyncPrefectClient, ledger: Ledger, report_id: str) -> None:
     """End the runs that still ask about this report what was answered in a terminal."""
     open_doubts = {part.doubt_id for part in dispatch.in_doubt(ledger)}
-    paused = filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=[StateType.PAUSED]))
-    for asking in client.read_flow_runs(
-        flow_filter=_FOLLOW_UPS, flow_run_filter=filters.FlowRunFilter(state=paused)
-    ):
+    for asking in client.read_flow_runs(flow_filter=_FOLLOW_UPS, flow_run_filter=in_state(StateType.PAUSED)):
         if asking.parameters.get("report") == report_id and asking.parameters.get("doubt") not in open_doubts:
             client.set_flow_run_state(
                 asking.id, Completed(name="Answered", message="Answered in a terminal.")

@@ -8,19 +8,20 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun
 from prefect.client.schemas.responses import SetStateStatus
-from prefect.exceptions import ObjectNotFound
 from prefect.input import RunInput
 from prefect.input.run_input import keyset_from_base_key
 from pydantic import Field, create_model
 
 from prefect_digest.delivery.gate import why_a_person
 from prefect_digest.errors import DecisionRefused
+from prefect_digest.flows.queries import find_flow_run
 from prefect_digest.flows.states import state_of_draft
 from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger, drafts
 from prefect_digest.ledger.drafts import Decision, Draft
 from prefect_digest.records import Action
-from prefect_digest.reports.markup import code, escape_markdown, one_line, shorten
+from prefect_digest.reports.markup import code, escape_markdown
+from prefect_digest.text import one_line, shorten
 
 # The dialog is narrow, and long text pushes its fields out of sight.
 _HEADLINES = 3
@@ -103,23 +104,16 @@ def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
     )
 
 
-def _run_of(client: SyncPrefectClient, draft: Draft) -> FlowRun | None:
-    try:
-        return client.read_flow_run(UUID(draft.flow_run))
-    except ObjectNotFound:
-        return None
-
-
 def _run_showing(client: SyncPrefectClient, draft: Draft) -> FlowRun | None:
     """The draft's run, if it is suspended on this draft's form and not on a later one's."""
-    run = _run_of(client, draft)
+    run = find_flow_run(client, draft.flow_run)
     state = run.state if run else None
     return run if state and state.is_paused() and state.state_details.pause_key == draft.form_key else None
 
 
 def has_ended(client: SyncPrefectClient, draft: Draft) -> bool:
     """Whether the draft's run is past showing its form, or acting on the answer."""
-    run = _run_of(client, draft)
+    run = find_flow_run(client, draft.flow_run)
     return not (run and run.state) or run.state.is_final()
 
 

@@ -11,7 +11,6 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterName
 from prefect.client.schemas.responses import DeploymentResponse
-from prefect.exceptions import ObjectNotFound
 from pydantic import TypeAdapter, ValidationError
 
 from prefect_digest.asking import describing
@@ -22,8 +21,8 @@ from prefect_digest.asking.wording import Wording
 from prefect_digest.delivery import gate
 from prefect_digest.errors import DigestError, JobError
 from prefect_digest.flows import deploying, forms, schedules
+from prefect_digest.flows.queries import find_deployment
 from prefect_digest.jobs.fields import TimeZone
-from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT, claim, free_name
 from prefect_digest.jobs.spec import unknown
@@ -87,17 +86,11 @@ class Manager:
         connectors = [name for name in others if name.startswith("sqlalchemy-connector/")]
         return Blocks(channels, connectors, [name for name in others if name.startswith(BLOCK_PREFIX)])
 
-    def _deployment(self, job: Job) -> DeploymentResponse | None:
-        try:
-            return self.client.read_deployment_by_name(f"{job.kind}/{job.name}")
-        except ObjectNotFound:
-            return None
-
     def listing(self, project: Project, words: Wording) -> list[str]:
         """A line for each job, the retired ones last."""
         lines = []
         for _, job in project.jobs.values():
-            deployment = self._deployment(job)
+            deployment = find_deployment(self.client, job)
             standing = "not deployed" if deployment is None else "paused" * deployment.paused
             standing = (
                 "retired" if standing == "paused" and schedules.has_fired(self.ledger, job) else standing
@@ -132,7 +125,7 @@ class Manager:
                 and not schedules.has_fired(self.ledger, job)
             ):
                 raise DigestError(f"the time of {job.name} has passed; ask again with a new one")
-            deployment = self._deployment(job)
+            deployment = find_deployment(self.client, job)
             match proposal.verb:
                 case "create" | "change":
                     if self._save(proposal, deployment):
@@ -143,7 +136,7 @@ class Manager:
                     self._deploy(proposal, deployment, paused=proposal.verb == "pause")
                 case "do_now":
                     self._drop_old_one_offs(file.parent)
-                    _write(file, proposal.after or b"")
+                    _write_privately(file, proposal.after or b"")
                     return ""
                 case "run_now":
                     return ""
@@ -151,9 +144,9 @@ class Manager:
 
     def start(self, proposal: Proposal, key: str, words: Wording) -> str:
         """Have a worker run a saved job."""
-        if self._deployment(proposal.job) is None:
+        if find_deployment(self.client, proposal.job) is None:
             self._deploy(proposal, None, paused=False)
-        deployment = self._deployment(proposal.job)
+        deployment = find_deployment(self.client, proposal.job)
         assert deployment
         self.client.create_flow_run_from_deployment(deployment.id, idempotency_key=key)
         return words.say("run_now done", job=proposal.job.name)
@@ -163,17 +156,16 @@ class Manager:
         paused = bool(deployment and deployment.paused and proposal.before)
         if paused and not schedules.has_fired(self.ledger, proposal.job):
             as_it_was = Proposal(verb=proposal.verb, file=proposal.file, before=proposal.before).job
-            paused = not schedules.has_fired(
-                self.ledger, as_it_was
-            )  # A retired job has been given a new time.
-        _write(proposal.file, proposal.after or b"")
+            # A retired job that is given a new time is to run again.
+            paused = not schedules.has_fired(self.ledger, as_it_was)
+        _write_privately(proposal.file, proposal.after or b"")
         try:
             self._deploy(proposal, deployment, paused=paused)
         except Exception:
             if proposal.before is None:
                 proposal.file.unlink()
             else:
-                _write(proposal.file, proposal.before)
+                _write_privately(proposal.file, proposal.before)
             raise
         return paused
 
@@ -203,7 +195,7 @@ class Manager:
                         entry.file.unlink(missing_ok=True)
 
 
-def _write(file: Path, content: bytes) -> None:
+def _write_privately(file: Path, content: bytes) -> None:
     """Whole or not at all. A new file is its owner's alone: it may hold a copy of a channel's secret."""
     unfinished = file.with_name(f".{file.name}.tmp")
     try:

@@ -87,7 +87,7 @@ def open_run(
         earlier = earlier or recovery.run_to_take_over(get_client(sync_client=True), ledger, claimed, as_of)
         run_id = earlier.id if earlier else str(flow_run.id)
         run = Run(ledger, claimed, run_id, attempt_of(flow_run), as_of, link, str(flow_run.id))
-        run.take_decision = partial(take_form_answer, run)
+        run.take_decision = partial(_take_form_answer, run)
         # Tasks would inherit the job's tag, and each would ask the server whether it has a limit.
         locks.enter_context(
             TagsContext(current_tags=TagsContext.get().current_tags - {job_tag(claimed.name)})
@@ -96,7 +96,7 @@ def open_run(
             if not run.drafts:
                 _settle_earlier_runs(run)
             elif (waiting := run.waiting) and waiting.key:
-                _take_own_answer(run, waiting)
+                _take_form_answer(run, waiting)
             with server_loss_explained():
                 with suppress(Held):
                     yield run
@@ -170,21 +170,13 @@ def _check_still_ours(ledger: Ledger, earlier: runs.RunEntry, flow_run: FlowRun)
         raise SlotCovered
 
 
-def _take_own_answer(run: Run, draft: Draft) -> None:
-    """Steps look for their decisions in the ledger, so a resumed run puts the form's there first."""
+def _take_form_answer(run: Run, draft: Draft) -> None:
+    """Put a decision from the UI in the ledger, where steps look for it and no later draft overtakes it."""
     if decision := forms.answer_of(get_client(sync_client=True), draft):
         try:
             decide(run.ledger, draft, decision, run.job)
         except (DecisionRefused, MissingSecret) as error:
             logger.warning("%s", error)
-
-
-def take_form_answer(run: Run, draft: Draft) -> None:
-    """Record a decision from the UI whose own run has not been picked up yet, so that it is not overtaken."""
-    if decision := forms.answer_of(get_client(sync_client=True), draft):
-        # Its own run meets the same obstacle, and reports it.
-        with suppress(DecisionRefused, MissingSecret):
-            decide(run.ledger, draft, decision, run.job)
 
 
 def _settle_earlier_runs(run: Run) -> None:
@@ -202,7 +194,7 @@ def _settle_earlier_runs(run: Run) -> None:
 
 def _settle_waiting(run: Run, draft: Draft) -> None:
     draft = with_file(run.ledger, run.job, draft)
-    take_form_answer(run, draft)
+    _take_form_answer(run, draft)
     if gate.expire_if_due(run.ledger, draft, run.clock()):
         return
     if decision := by_policy(run.job, draft):

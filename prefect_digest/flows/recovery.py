@@ -5,18 +5,17 @@ from collections import defaultdict
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
-from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import FlowRun, State, StateType
-from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled, Crashed, Scheduled
 from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import alerts
 from prefect_digest.errors import LedgerUnavailable
 from prefect_digest.flows.context import attempt_of
+from prefect_digest.flows.queries import find_flow_run, in_pool, in_state
 from prefect_digest.flows.states import job_tag
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job, job_lock
@@ -98,12 +97,11 @@ def bury_dead_runs(client: SyncPrefectClient, ledger: Ledger, job: str, living: 
 
 
 def _mark_crashed(client: SyncPrefectClient, entry: runs.RunEntry, message: str) -> FlowRun | None:
-    try:
-        flow_run = client.read_flow_run(UUID(entry.flow_run))
-    except ObjectNotFound:
+    flow_run = find_flow_run(client, entry.flow_run)
+    if not (flow_run and flow_run.state):
         return None
     # One that was started again after its first kill may be waiting for this lock.
-    if not (flow_run.state and flow_run.state.is_running() and attempt_of(flow_run) == entry.attempt):
+    if not (flow_run.state.is_running() and attempt_of(flow_run) == entry.attempt):
         return None
     client.set_flow_run_state(flow_run.id, Crashed(message=message))
     return flow_run
@@ -132,25 +130,16 @@ def run_to_take_over(
     return last
 
 
-def in_pool(pool: str) -> filters.WorkPoolFilter:
-    return filters.WorkPoolFilter(name=filters.WorkPoolFilterName(any_=[pool]))
-
-
 def _runs_in(
     client: SyncPrefectClient, pool: str, *types: StateType, due: datetime | None = None
 ) -> list[FlowRun]:
+    wanted = in_state(*types)
+    if due:
+        wanted.next_scheduled_start_time = filters.FlowRunFilterNextScheduledStartTime(before_=due)
     found: list[FlowRun] = []
     while True:
         page = client.read_flow_runs(
-            work_pool_filter=in_pool(pool),
-            flow_run_filter=filters.FlowRunFilter(
-                state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=list(types))),
-                next_scheduled_start_time=filters.FlowRunFilterNextScheduledStartTime(before_=due)
-                if due
-                else None,
-            ),
-            offset=len(found),
-            limit=_PAGE,
+            work_pool_filter=in_pool(pool), flow_run_filter=wanted, offset=len(found), limit=_PAGE
         )
         found += page
         if len(page) < _PAGE:
@@ -169,9 +158,8 @@ def recover_pool(client: SyncPrefectClient, ledger: Ledger, pool: str) -> None:
         if flow_run.auto_scheduled and flow_run.run_count == 0:
             slots[flow_run.deployment_id, repr(flow_run.parameters)].append(flow_run)
     for missed in slots.values():
-        for flow_run in sorted(missed, key=lambda run: run.next_scheduled_start_time or datetime.now(UTC))[
-            :-1
-        ]:
+        missed.sort(key=lambda run: run.next_scheduled_start_time or datetime.now(UTC))
+        for flow_run in missed[:-1]:
             client.set_flow_run_state(
                 flow_run.id, Cancelled(name="Skipped", message="A later run covers this slot.")
             )

@@ -13,6 +13,7 @@ from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.schedules import SCHEDULE_TYPES, CronSchedule, IntervalSchedule, RRuleSchedule
 
+from prefect_digest.flows.queries import in_state, of_deployment
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.schedule import in_zone
 from prefect_digest.ledger import Ledger, runs
@@ -87,7 +88,7 @@ def drop_slots(client: SyncPrefectClient, deployment: UUID, keep: datetime | Non
     """Delete its scheduled runs, but for one. A pause or a new schedule leaves those that are overdue."""
     unstarted = filters.FlowRunFilterState(name=filters.FlowRunFilterStateName(any_=["Scheduled", "Late"]))
     for run in client.read_flow_runs(
-        deployment_filter=filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment])),
+        deployment_filter=of_deployment(deployment),
         flow_run_filter=filters.FlowRunFilter(state=unstarted),
     ):
         if run.auto_scheduled and not run.run_count and run.expected_start_time != keep:
@@ -98,10 +99,7 @@ def retire_if_spent(client: SyncPrefectClient, ledger: Ledger, job: Job, deploym
     """Pause the deployment of a job that has fired, unless another of its runs or schedules is to come."""
     if job.after or not has_fired(ledger, job):
         return
-    scheduled = filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=[StateType.SCHEDULED]))
     if not client.read_flow_runs(
-        deployment_filter=filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment])),
-        flow_run_filter=filters.FlowRunFilter(state=scheduled),
-        limit=1,
+        deployment_filter=of_deployment(deployment), flow_run_filter=in_state(StateType.SCHEDULED), limit=1
     ):
         client.update_deployment(deployment, DeploymentUpdate(paused=True, description=_RETIRED))

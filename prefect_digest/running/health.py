@@ -1,13 +1,15 @@
 """What a result says about a job's health, for its owner."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect_digest.delivery import alerts
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import contacts_of
-from prefect_digest.ledger import Ledger
+from prefect_digest.ledger import Ledger, parts
 from prefect_digest.ledger.drafts import Draft
+from prefect_digest.ledger.parts import Part
 from prefect_digest.running.results import Result, result_of
 
 
@@ -27,6 +29,17 @@ def of_sending(result: Result) -> dict[str, str | None]:
 def report_sending(ledger: Ledger, job: Job, draft: Draft, link: str | None) -> None:
     """Tell the owner of any fault that began or ended as this report was sent outside a run."""
     alerts.watch(ledger, job, draft.run_id, of_sending(result_of(ledger, draft)), draft.clock(), link)
+
+
+def ask_about_unknown(
+    ledger: Ledger, job: Job, draft: Draft, link_to: Callable[[Part], str | None] = lambda part: None
+) -> None:
+    """Ask the owner, once, about each part of this report that may or may not have arrived."""
+    with ledger.reading() as connection:
+        sending = parts.of_message(connection, draft.id)
+    for part in sending:
+        if part.state == "unknown":
+            alerts.ask_about(ledger, job, draft.run_id, part, link_to(part))
 
 
 def report_broken_file(ledger: Ledger, file: Path, error: str, run_id: str, link: str | None) -> None:
