@@ -53,6 +53,31 @@ def test_no_invented_link_quote_or_markup_passes(addition, kind):
     assert kind in {fault.kind for fault in faults(f"{FARES[:-1]}{addition}.", FARES)}
 
 
+@pytest.mark.parametrize(
+    ("statement", "evidence", "passes"),
+    [
+        ("Three stores opened in Holm.", "A third store opened in Holm.", False),
+        ("A third store opened in Holm.", "Three stores opened in Holm.", False),
+        (
+            "Okafor will start a third party, 3 individuals familiar with the plan said.",
+            "Okafor will start a third party, two people familiar with the plan said.",
+            False,
+        ),
+        ("3名乘客获救。", "第3名乘客获救。", False),
+        ("A 3rd store opened in Holm.", "A third store opened in Holm.", True),
+        ("第三家商店开业。", "A third shop opened on the quay.", True),
+        ("Holm won game 3 on Monday.", "Holm won the third game on Monday.", True),
+    ],
+)
+def test_which_one_is_not_how_many(statement, evidence, passes):
+    assert (faults(statement, evidence, "en" if statement.isascii() else "zh") == []) == passes
+
+
+@pytest.mark.parametrize(("time", "passes"), [("23:00", True), ("11 p.m.", True), ("71pm", False)])
+def test_an_hour_does_not_wrap_around_the_clock(time, passes):
+    assert (faults(f"A blast was heard at {time}", "A blast was heard at 11pm on the quay.") == []) == passes
+
+
 def test_a_name_must_match_to_its_last_letter_and_not_be_spliced():
     evidence = "Ada Lindqvist and Tom Okafor tested GPT-4 on legal exams."
     assert not faults("Lindqvist and Okafor tested GPT-4.", evidence)

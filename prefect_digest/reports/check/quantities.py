@@ -44,15 +44,19 @@ _UNITS = [
     for size, names in sizes.items()
 ]
 _MUST_BE_STATED = {"percent", "points", "dollar", "euro", "pound", "yuan", "yen"}
-_CALENDAR = {"date", "month", "weekday", "time", "day of month", "version"}
+CALENDAR = {"date", "month", "weekday", "time", "day of month"}
+_NEVER_BARE = {*CALENDAR, "version", "crowd", "percent", "points"}
 _UNIT = "|".join(pattern.pattern for pattern, _, _ in _UNITS)
 _AMOUNT = re.compile(
     r"(?P<minus>(?<![A-Za-z0-9%)])[-−](?=[$€£]?\d))?"
     r"(?P<before>(?:US)?\$|[€£]|\b(?:USD|EUR|GBP|RMB|CNY) ?|百分之|第)?"
-    rf"(?P<numeral>{NUMERAL})(?:st|nd|rd|th)?(?:[多余]?[- ]?(?P<after>{_UNIT})(?![a-z]))?",
+    rf"(?P<numeral>{NUMERAL})(?P<suffix>st|nd|rd|th)?(?:[多余]?[- ]?(?P<after>{_UNIT})(?![a-z]))?",
     re.IGNORECASE,
 )
 _COUNTED = re.compile("[多余]?[人名位家个個项次条件起例辆架艘台座所只支场届倍款种国份户层批轮岁枚篇部套张笔]")
+_THINGS = re.compile(" [A-Za-z]|[人名位家个個]")
+# After one of these, 3 means "third".
+_RANK = re.compile(r"(?i)(?:#|\b(?:no\.?|number|phase|stage|round|game|day|week|grade|season|part) ?)$")
 _RANGE = re.compile(r"\s?(?:[-–~至到]|to|and|or)\s?")
 _ROUGHLY = re.compile(
     r"(?i)(?:about|around|roughly|approximately|some|nearly|almost|close to|over|more than|under"
@@ -113,6 +117,10 @@ class Quantity:
     rough: bool = False
     implied: bool = False
     """It may be no number at all, like "one" or 十 in 十分. It can give support, but needs none."""
+    ordinal: bool = False
+    """It says which, as a day of the month or a quarter does too."""
+    counts: bool = False
+    """It says how many of what follows."""
 
     @property
     def span(self) -> tuple[int, int]:
@@ -147,10 +155,10 @@ def _dates(text: str) -> Iterator[list[Quantity]]:
             batch = [
                 Quantity(*span, month * 100 + day, "date"),
                 Quantity(*span, month, "month", implied=True),
-                Quantity(*span, day, "day of month", implied=True),
+                Quantity(*span, day, "day of month", implied=True, ordinal=True),
             ]
         else:
-            batch = [Quantity(*span, month or day, "month" if month else "day of month")]
+            batch = [Quantity(*span, month or day, "month" if month else "day of month", ordinal=True)]
         yield batch + ([Quantity(*span, Decimal(parts["year"]))] if parts.get("year") else [])
 
 
@@ -163,7 +171,7 @@ def _weekdays(text: str) -> Iterator[list[Quantity]]:
 def _times(text: str) -> Iterator[list[Quantity]]:
     for match in (match for pattern in _TIMES for match in pattern.finditer(text)):
         hour, half = int(match["hour"]), (match["half"] or "").lower()
-        if half:
+        if half and hour <= 12:
             hour = hour % 12 + 12 * (half in ("p", "下午", "晚", "晚上", "傍晚"))
         minute = int(match["minute"] or 0) + 30 * match[0].endswith("半")
         start = match.start("half" if half and not half.isascii() else "hour")
@@ -172,7 +180,7 @@ def _times(text: str) -> Iterator[list[Quantity]]:
 
 def _set_phrases(text: str) -> Iterator[list[Quantity]]:
     for match in _QUARTER.finditer(text):
-        yield [Quantity(*match.span(), value_of(match[1] or match[2]))]
+        yield [Quantity(*match.span(), value_of(match[1] or match[2]), ordinal=True)]
     for match in _MULTIPLES.finditer(text):
         if not re.match(rf"(?i) a (?:{NUMERAL}|\w+illion)", text[match.end() :]):
             half = match.lastindex in (3, 5)
@@ -207,6 +215,8 @@ def _amount(match: re.Match[str]) -> Quantity:
     counted = bool(unit or before or len(numeral) > 2 or _COUNTED.match(text, match.end()))
     implied = (in_characters and not counted) or (numeral in ("one", "一") and not unit and before != "第")
     implied |= numeral == "一" and text.endswith(tuple("这那每同"), 0, match.start())
+    ordinal = bool(match["suffix"]) or before == "第" or numeral.endswith(tuple(ORDINALS))
+    preceding = text[max(0, match.start() - 16) : match.start()]
     return Quantity(
         *match.span(),
         value,
@@ -214,20 +224,23 @@ def _amount(match: re.Match[str]) -> Quantity:
         size,
         spelling=numeral if not unit and re.fullmatch(r"\d+\.\d*[1-9]0*", numeral) else "",
         negative=bool(match["minus"]),
-        rough=bool(_ROUGHLY.search(text[max(0, match.start() - 16) : match.start()]))
-        or bool(re.search("[多余]", text[match.start() : match.end() + 1])),
+        rough=bool(_ROUGHLY.search(preceding) or re.search("[多余]", text[match.start() : match.end() + 1])),
         implied=implied,
+        ordinal=ordinal,
+        counts=not (ordinal or unit or _RANK.search(preceding)) and bool(_THINGS.match(text, match.end())),
     )
 
 
 def supports(given: Quantity, stated: Quantity) -> bool:
     """Whether the evidence's quantity bears out the claim's, in whatever format or unit. Signs aside."""
+    if (given.ordinal and stated.counts) or (given.counts and stated.ordinal):
+        return False  # A third party is not three people.
     dimensions = {given.dimension, stated.dimension}
     if stated.dimension == "crowd" and given.dimension in ("", "dollar", "euro", "pound", "yuan"):
         return 2 * stated.value <= given.value < (10 if stated.value < 1000 else 1000) * stated.value
     if len(dimensions) > 1:
         lenient = dimensions == {"", "day of month"}
-        if not lenient and ("" not in dimensions or dimensions & {*_CALENDAR, "crowd", "percent", "points"}):
+        if not lenient and ("" not in dimensions or dimensions & _NEVER_BARE):
             return False
         if stated.dimension in _MUST_BE_STATED:
             return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from prefect_digest.reports.check import grammar, synonyms
-from prefect_digest.reports.check.quantities import Quantity, supports
+from prefect_digest.reports.check.quantities import CALENDAR, Quantity, supports
 from prefect_digest.reports.check.reading import Sentence, Word
 from prefect_digest.reports.check.senses import base, bases, grouped, senses, senses_implied_by
 from prefect_digest.reports.check.vocabulary import entries
@@ -32,7 +32,6 @@ _LISTINGS = [
 ]
 _SET_PHRASES = bases(" ".join(_LISTINGS).replace(";", " "))
 _LONGEST_PHRASE = 4
-_CALENDAR = {"date", "month", "weekday", "time", "day of month"}
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def pieces(sentence: Sentence) -> Iterator[Term]:
         elif first.kind == "number" and len(run) == 1:
             own = tuple(each for each in sentence.quantities if each.start == first.start)
             is_year = not own[0].dimension and re.fullmatch(r"(?:19|20)\d\d年?", term.text)
-            role: Role = "time" if is_year or own[0].dimension in _CALENDAR else "number"
+            role: Role = "time" if is_year or own[0].dimension in CALENDAR else "number"
             yield replace(term, role=role, quantities=own)
         else:
             yield replace(term, role=_role(first, term, sentence.titled))
