@@ -32,6 +32,7 @@ _MOST_SUBJECTS = 12
 def _term_pattern(term: str) -> re.Pattern[str]:
     term = words.normal(term)
     core = r"[\s-]+".join(map(re.escape, re.split(r"[\s-]+", term.rstrip("*"))))
+    core = re.sub(r"(?i)(?<=[^\Waeiou])y$", "(?:y|ies)", core)
     start = f"(?<!{words.LETTER})" if re.match(words.LETTER, term) else ""
     end = f"(?:s|(?<=[sxz])es|(?<=[cs]h)es)?(?!{words.LETTER})" if re.match(words.LETTER, term[-1:]) else ""
     # `US` and `IT` are not `us` and `it`.

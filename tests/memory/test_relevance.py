@@ -76,6 +76,7 @@ def test_a_new_topic_or_term_brings_back_what_was_left_out(ledger):
         ("mac", "A new machine", False),
         ("mac", "The Mac's keyboard", True),
         ("mac", "Two new Macs", True),
+        ("battery", "Cheaper batteries", True),
         ("AI", "He said it again", False),
         ("AI", "国产AI芯片", True),
         ("US", "Tell us more", False),
