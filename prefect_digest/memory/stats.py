@@ -17,7 +17,7 @@ class Stats(Record):
     items_seen: int
     articles: int
     stories: dict[str, int]
-    """Report entries by where they stand: held, released, approved, told or discarded."""
+    """By where they stand: held, released, approved, told or discarded. Updates to one count once."""
     conclusions: int
     oldest: AwareDatetime | None
     newest: AwareDatetime | None
@@ -42,9 +42,7 @@ def stats_of(job: MemorySettings, ledger: Ledger) -> Stats:
         conclusions, oldest, newest = connection.execute(
             span.where(memories.c.space.in_([each.id for each in own]))
         ).one()
-        by_state = (
-            select(entries.c.state, func.count()).where(entries.c.job == job.name).group_by(entries.c.state)
-        )
+        by_state = select(entries.c.state, func.count(entries.c.story.distinct())).group_by(entries.c.state)
         readers = (
             select(table.c.reader).where(table.c.job == job.name) for table in (spaces, feedback, preferences)
         )
@@ -52,7 +50,7 @@ def stats_of(job: MemorySettings, ledger: Ledger) -> Stats:
         return Stats(
             items_seen=count(marks),
             articles=count(articles),
-            stories=dict(connection.execute(by_state).all()),
+            stories=dict(connection.execute(by_state.where(entries.c.job == job.name)).all()),
             conclusions=conclusions,
             oldest=oldest,
             newest=newest,

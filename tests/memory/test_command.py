@@ -50,6 +50,12 @@ def test_export_forget_and_import_put_it_all_back(command, desk, tmp_path):
     assert desk.run([QUAKE]) == []
 
 
+def test_a_story_and_its_update_count_as_one_story(command, desk):
+    later = article("Chile earthquake kills 30", "An earthquake in northern Chile has killed 30 people.")
+    assert [story.kind for story in desk.run([later])] == ["update"]
+    assert json.loads(command("stats", "--json"))["stories"] == {"told": 1}
+
+
 def test_feedback_takes_a_link_an_id_or_words(command, desk):
     for about in (QUAKE.url, desk.selection.stories[0].id, QUAKE.title):
         assert command("feedback", "less", about) == f'Stories like "{QUAKE.title}" will rank lower.\n'
