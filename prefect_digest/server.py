@@ -164,6 +164,8 @@ def local_server(port: int) -> Iterator[str]:
         """No job can run without it, and a service manager restarts only what has exited."""
         process.wait()
         if not stopping.is_set():
+            # Retries of the queued logs would keep this process for another minute.
+            _configure(PREFECT_CLIENT_MAX_RETRIES="0")
             os.kill(os.getpid(), signal.SIGTERM)
 
     try:
