@@ -81,8 +81,9 @@ def _arguments(action: Action) -> str:
 
 
 def answer_of(client: SyncPrefectClient, draft: Draft) -> Decision | None:
-    """The decision that was entered in this draft's form, if one was."""
-    if not draft.form_key:
+    """The decision that was entered in this draft's form, if one was and the ledger has none yet."""
+    # A decided draft no longer has the dropped stories, which the answer names.
+    if not (draft.form_key and draft.state == "waiting"):
         return None
     key = keyset_from_base_key(f"suspended-{draft.form_key}")["response"]
     entered = client.filter_flow_run_input(UUID(draft.flow_run), key_prefix=key, limit=1, exclude_keys=set())

@@ -21,6 +21,7 @@ def served(tmp_path_factory, api_url):
         newsroom.publish("bridge")
         for name in ("raced", "from-terminal", "overtaken", "doubted", "killed", "edited", "cancelled"):
             newsroom.job(name, deliver=[newsroom.webhook(name)], owner=[newsroom.webhook(f"{name}-owner")])
+        newsroom.job("trimmed", deliver=[newsroom.webhook("trimmed")])
         newsroom.job("secretless", deliver=[{"type": "webhook", "url": "${NOT_SET}"}])
         newsroom.job(
             "partial",
@@ -112,6 +113,20 @@ def test_a_later_run_replaces_a_waiting_run_but_never_an_approved_one(up, news):
     assert up.api.settled(approved)["name"] == "Delivered"
     assert [slugs_in(message) for message in news.messages("overtaken")] == [{"bridge", "comet"}]
     assert (later["status"], len(later["stories"])) == ("awaiting_approval", 1)
+
+
+def test_a_run_that_is_picked_up_after_a_story_was_dropped_ends_as_delivered(up, news, api, cli, monkeypatch):
+    monkeypatch.setenv("PREFECT_DIGEST_HOME", str(up.home))
+    monkeypatch.setattr("prefect_digest.flows.desk.PICKUP_SECONDS", 0)
+    news.publish("comet")
+    run_id = suspended(up, "trimmed")
+
+    pause_pool(up, True)
+    approved = cli("approve", report_of(up, "trimmed"), "--drop", "1", "--json").json
+    pause_pool(up, False)
+
+    assert (approved["status"], up.api.settled(run_id)["name"]) == ("delivered", "Delivered")
+    assert len(news.messages("trimmed")) == 1
 
 
 def test_an_approval_outlives_a_run_that_could_not_act_on_it(up, news):
@@ -259,7 +274,7 @@ def test_work_and_edits_survive_restarts_of_up_and_its_server(newsroom, home):
 
         (server,) = (each for each in psutil.Process(up.process.pid).children() if "server" in each.cmdline())
         server.kill()
-        assert up.process.wait(120) == 1 and "server has stopped" in up.log.read_text()
+        assert up.process.wait(45) == 1 and "server has stopped" in up.log.read_text()
     assert len(newsroom.messages("owner")) == 1
     assert [slugs_in(message) for message in newsroom.messages()] == [{"bridge"}]
 
