@@ -93,12 +93,12 @@ def _line(event: "Event") -> str:
 
 
 @click.command()
-@click.argument("targets", metavar="[FILE|DIR]...", nargs=-1, type=click.Path(path_type=Path))
+@click.argument("targets", metavar="[JOB|DIR]...", nargs=-1, type=click.Path(path_type=Path))
 @json_option
 def doctor(targets: tuple[Path, ...], as_json: bool) -> None:
     """Check sources, model, channels and stores.
 
-    Sends nothing. With no argument it checks the jobs in this folder.
+    JOB is a file or a name. Sends nothing. With no argument it checks the jobs in this folder.
     """
     quieten_prefect()
     from prefect_digest.running.doctor import examine

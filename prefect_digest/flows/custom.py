@@ -6,12 +6,14 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from prefect import get_client
 from prefect.client.schemas.objects import State
 from prefect.context import FlowRunContext
 from prefect.flows import load_flow_from_entrypoint
 
 from prefect_digest.errors import DigestError
 from prefect_digest.flows.context import current_flow_run
+from prefect_digest.flows.queries import find_flow_run
 from prefect_digest.flows.states import state_of
 from prefect_digest.jobs.custom import Custom
 from prefect_digest.jobs.registry import find_job
@@ -56,11 +58,14 @@ def custom(continues: str, **_: Any) -> State[Any]:
             f"the decision is recorded, but the flow of '{job.name}' is not at the top level of a file, "
             "so only the process that defines it can go on with the run"
         )
+    # The job has the parameters of its last run, which may be a later one.
+    earlier = find_flow_run(get_client(sync_client=True), entry.flow_run)
+    parameters = earlier.parameters if earlier else job.parameters
     token = continued_run.set(continues)
     try:
         with chdir(job.directory):
             flow: Any = _started_here.get(job.name) or load_flow_from_entrypoint(job.entrypoint)
-            state: State[Any] = flow(**job.parameters, return_state=True)
+            state: State[Any] = flow(**parameters, return_state=True)
     finally:
         continued_run.reset(token)
     result = standing_of(ledger, continues)

@@ -14,9 +14,10 @@ from prefect.utilities.urls import url_for
 
 from prefect_digest.delivery import alerts
 from prefect_digest.errors import LedgerUnavailable
-from prefect_digest.flows.context import attempt_of
+from prefect_digest.flows.context import attempt_of, current_flow_run
 from prefect_digest.flows.queries import find_flow_run, in_pool, in_state
 from prefect_digest.flows.states import job_tag
+from prefect_digest.jobs.custom import Custom
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import find_job, job_lock
 from prefect_digest.ledger import Ledger, drafts, runs
@@ -124,6 +125,10 @@ def run_to_take_over(
     decided = [draft.decision.at for draft in own if draft.decision]
     is_same_moment = last.as_of == (as_of or last.started)
     if not is_same_moment or datetime.now(UTC) - max([last.started, *decided]) > TAKE_OVER_WITHIN:
+        return None
+    # A user's own flow does other work with other parameters, and must not be given these calls' results.
+    killed = find_flow_run(client, last.flow_run) if isinstance(job, Custom) else None
+    if killed and killed.parameters != current_flow_run().parameters:
         return None
     logger.info("Going on with run %s, which was stopped before it had finished", last.id)
     _mark_crashed(client, last, "Its process was killed. Another flow run went on with its work.")

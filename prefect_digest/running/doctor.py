@@ -14,8 +14,8 @@ from prefect_digest.errors import DigestError
 from prefect_digest.home import storage_block
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.jobs.job import Job
-from prefect_digest.jobs.loading import job_files, load_job
-from prefect_digest.jobs.registry import check_name
+from prefect_digest.jobs.loading import job_files
+from prefect_digest.jobs.registry import find_job
 from prefect_digest.jobs.spec import key_of, resolve
 from prefect_digest.ledger import Ledger, open_ledger
 from prefect_digest.memory.selection import check_memory
@@ -69,22 +69,26 @@ def examine(targets: Sequence[Path]) -> Iterator[Finding]:
             detail="none runs, so nothing is scheduled; start `prefect-digest up`",
         )
     for target in targets:
-        files = job_files(target) if target.is_dir() else [target.resolve()]
-        if not files:
-            yield Finding(
-                verdict="advice",
-                subject=str(target.resolve()),
-                detail="no job file here; `prefect-digest init` writes one",
-            )
-        for file in files:
-            try:
-                job = load_job(file)
-                check_name(ledger, job.name, file)
-            except DigestError as error:
-                yield _of("job file", explain(error))
-                continue
-            for finding in _examine_job(ledger, job):
-                yield finding.model_copy(update={"subject": f"{job.name}: {finding.subject}"})
+        yield from _examine_target(ledger, target)
+
+
+def _examine_target(ledger: Ledger, target: Path) -> Iterator[Finding]:
+    """A folder, a job file, or a job's name: a flow of the user's own and a form's brief have no file."""
+    places = job_files(target) if target.is_dir() else [target]
+    if not places:
+        yield Finding(
+            verdict="advice",
+            subject=str(target.resolve()),
+            detail="no job file here; `prefect-digest init` writes one",
+        )
+    for place in places:
+        try:
+            job = find_job(ledger, place)
+        except DigestError as error:
+            yield _of("job file", explain(error))
+            continue
+        for finding in _examine_job(ledger, job):
+            yield finding.model_copy(update={"subject": f"{job.name}: {finding.subject}"})
 
 
 def _examine_job(ledger: Ledger, job: Job) -> Iterator[Finding]:
