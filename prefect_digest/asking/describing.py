@@ -36,6 +36,15 @@ def _schedule(job: Job, words: Wording) -> str:
     return ", ".join(said) or words.say("unscheduled")
 
 
+def _approval(job: Job) -> str:
+    """A job written by hand may skip approval by a confidence rule, or for one step or tool."""
+    if job.approval == "never":
+        return "unasked"
+    uses = job.steps if isinstance(job, Pipeline) else job.tools if isinstance(job, Agent) else []
+    has_exceptions = job.approval not in (None, "always") or any(use.approval == "never" for use in uses)
+    return "partly unasked" if has_exceptions else "asks"
+
+
 def details(proposal: Proposal, times: Sequence[datetime], words: Wording) -> list[str]:
     job = proposal.job
     lines = [what(job, words)]
@@ -52,7 +61,7 @@ def details(proposal: Proposal, times: Sequence[datetime], words: Wording) -> li
     if not to and proposal.verb == "create":
         lines.append(words.say("add a channel"))
     if job.deliver or isinstance(job, Agent):
-        lines.append(words.say("unasked" if job.approval == "never" else "asks"))
+        lines.append(words.say(_approval(job)))
     if job.owner_channels:
         lines.append(words.say("owner", to="; ".join(channel.label for channel in job.owner_channels)))
     lines.append(words.say("when", schedule=_schedule(job, words), zone=job.timezone))

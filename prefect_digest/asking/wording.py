@@ -27,6 +27,10 @@ _WORDING = {
     "owner": ("Faults and waiting drafts are told to: {to}", "故障和待审批的草稿通知：{to}"),
     "asks": ("What it would send or change waits for approval.", "发送或修改之前需要审批。"),
     "unasked": ("It sends without asking again.", "发送时不再询问。"),
+    "partly unasked": (
+        "Its own rules let it send or change some things unasked.",
+        "按任务自身的规则，部分发送或修改无需审批。",
+    ),
     "cron": ("cron {value}", "cron {value}"),
     "every": ("every {value}", "每 {value}"),
     "at": ("once", "一次"),

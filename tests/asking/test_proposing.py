@@ -5,9 +5,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from prefect_digest.asking.conversation import checked_request
+from prefect_digest.asking.describing import details
 from prefect_digest.asking.project import Blocks, Project
 from prefect_digest.asking.proposing import Proposer, reminder_text
-from prefect_digest.asking.wording import language_of
+from prefect_digest.asking.wording import Wording, language_of
 from prefect_digest.tools.web.trust import typed_origins
 
 NOW = datetime(2027, 3, 1, 1, 0, tzinfo=UTC)
@@ -180,3 +181,20 @@ def test_one_off_work_with_no_channel_writes_a_report_with_a_plain_title(office)
 )
 def test_the_language_is_that_of_the_last_words_that_show_one(said, language):
     assert language_of(said) == language
+
+
+@pytest.mark.parametrize(
+    ("keys", "waits"),
+    [
+        ({"topic": "tides"}, True),
+        ({"topic": "tides", "approval": {"min_confidence": 0.9}}, False),
+        (
+            {"goal": "Look", "model": "openai:x", "tools": [{"tool": "send_message", "approval": "never"}]},
+            False,
+        ),
+    ],
+)
+def test_a_job_is_said_to_wait_for_approval_only_if_it_always_does(office, keys, waits):
+    office.add("by-hand", deliver=[{"type": "webhook", "url": office.hook}], **keys)
+    shown = " ".join(details(propose(office, "manage_job", job="by-hand", action="run_now"), [], Wording("")))
+    assert ("waits for approval" in shown, "unasked" in shown) == (waits, not waits)
