@@ -52,6 +52,7 @@ class Memory:
         self.ledger = ledger or open_ledger()
         self.job = job if isinstance(job, MemorySettings) else _settings(self.ledger, str(job))
         self.reader = storable(self.job.memory.reader if reader is None else reader.strip())
+        self._named_reader = self.reader if reader and self.reader else None
 
     def remember(
         self, text: str, *, source: str = "", confidence: float = 1.0, at: datetime | None = None
@@ -110,8 +111,6 @@ class Memory:
             )
         ]
         return sorted(found, key=lambda each: -each.score)[:count]
-
-    search = recall
 
     def as_retriever(self, count: int = 4) -> "BaseRetriever":
         """`recall` as a LangChain retriever."""
@@ -178,9 +177,13 @@ class Memory:
         upkeep.update_index(self.job, self.ledger, rebuild=True)
 
     def forget(self, id: str | None = None, *, reader: str | None = None) -> None:
-        """Forget one conclusion, or all that one reader stored, or else everything: the job starts again."""
+        """Forget one conclusion, or all that one reader stored, or else everything: the job starts again.
+
+        `reader` is by default the one that this memory was opened for, if one was named.
+        """
         from prefect_digest.memory import forgetting
 
+        reader = self._named_reader if reader is None else reader
         if id is not None:
             forgetting.forget_conclusion(
                 self.ledger, self.job.name, self.reader if reader is None else reader, id
@@ -191,9 +194,10 @@ class Memory:
             forgetting.forget_job(self.ledger, self.job.name)
 
     def export(self, *, reader: str | None = None) -> Iterator[str]:
-        """All that the job holds, or all that one reader stored, as lines of JSON."""
+        """All that the job holds, or all that one reader stored, as JSON lines. `reader` as in `forget`."""
         from prefect_digest.memory.transfer import export_lines
 
+        reader = self._named_reader if reader is None else reader
         if reader and reader not in self.stats().readers:
             raise NotFound(
                 f"the job {self.job.name} has no reader '{reader}'; `memory stats` lists its readers"

@@ -25,7 +25,7 @@ def texts(memory, query, **options):
 def test_a_told_claim_is_recalled_with_its_time_source_and_confidence(desk):
     item = article("Chile earthquake kills 12", QUAKE)
     desk.run([item, article("Choir wins national prize")])
-    (found,) = Memory("news").search("tremors in South America", now=desk.now + timedelta(days=30))
+    (found,) = Memory("news").recall("tremors in South America", now=desk.now + timedelta(days=30))
     assert (found.text, found.source, found.at, found.confidence) == (QUAKE, item.url, desk.now, 0.75)
     assert found.score == pytest.approx(found.similarity / 2)
 
@@ -126,6 +126,17 @@ def test_forgetting_one_conclusion_or_one_reader_leaves_the_rest(ledger):
     assert texts(reader, "bridge") == ["The bridge is old"]
     with pytest.raises(NotFound):
         memory.forget(gone)
+
+
+def test_a_readers_memory_exports_and_forgets_only_their_own(ledger):
+    Memory("news").remember("The bridge is old")
+    Memory("news", reader="b").remember("The bridge is ugly")
+    reader = Memory("news", reader="a")
+    reader.remember("The bridge is on my way")
+    assert [json.loads(line)["text"] for line in reader.export()] == ["The bridge is on my way"]
+    reader.forget()
+    assert texts(reader, "bridge") == ["The bridge is old"]
+    assert Memory("news").stats().readers == ["b"]
 
 
 def test_an_exported_memory_carries_on_in_another_job(desk):
