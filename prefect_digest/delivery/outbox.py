@@ -141,7 +141,8 @@ class _Sender:
             # We hold the destination's lock, so whoever was sending this is dead.
             part = self._record(part, "unknown", "the process died while sending")
         if part.state == "unknown":
-            recent = now - (part.quiet_until or part.queued_at) < DEDUPLICATION_WINDOW
+            # Not from the last attempt: one that never arrived did not remind the receiver of the key.
+            recent = now - part.queued_at < DEDUPLICATION_WINDOW
             if channel and channel.deduplicates and recent:
                 return self._send(part, channel)
             self._close_if_notice(part)
