@@ -62,6 +62,8 @@ def _explain(error: MarkedYAMLError, content: bytes) -> str:
     problem = str(error.problem)
     if isinstance(error, DuplicateKeyError):
         problem = problem.partition(" with value")[0]
+    elif re.search("undefined (alias|tag)|for the tag", problem):  # These quote the value.
+        problem = "put a value that starts with '*' or '!' in quotes"
     elif b"\t" in line:
         problem = "indent with spaces, not tabs"
     elif line.startswith(b"```"):

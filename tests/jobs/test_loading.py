@@ -121,7 +121,16 @@ def test_nothing_is_fetched_for_a_wrong_file(newsroom, cli, web):
     assert not web.requests
 
 
-@pytest.mark.parametrize("written", ["url: 'htp:/hooks/s3cr3t'", "http://localhost/hooks/s3cr3t"])
+@pytest.mark.parametrize(
+    "written",
+    [
+        "url: 'htp:/hooks/s3cr3t'",
+        "http://localhost/hooks/s3cr3t",
+        "secret: *s3cr3t ",
+        "secret: !s3cr3t ",
+        "secret: !s3cr3t!x ",
+    ],
+)
 def test_a_wrong_secret_is_not_echoed(load, written):
     with pytest.raises(JobError) as error:
         load("name: job\ntopic: x\ndeliver: [{type: webhook, " + written + "}]")
