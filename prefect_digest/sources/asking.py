@@ -15,11 +15,11 @@ from prefect_digest.records import Failure, Item, Record
 from prefect_digest.secrets import redact
 from prefect_digest.sources import links
 from prefect_digest.sources.coverage import Cursor, rescoped, sift, window_start
-from prefect_digest.sources.parsing.text import one_line, opening
 from prefect_digest.sources.scrubbing import identified, scrubbed
 from prefect_digest.sources.settings import SourceSettings
 from prefect_digest.sources.source import Source
 from prefect_digest.sources.threads import on_own_loop, result_of
+from prefect_digest.text import one_line, shorten
 
 if TYPE_CHECKING:
     from prefect_digest.ledger import Ledger
@@ -93,6 +93,10 @@ class Round:
         """Wait for them all. By each source's id."""
         return result_of(self._outcome, self._only_parsing)
 
+    @property
+    def is_abandoned(self) -> bool:
+        return self._abandoned.cancelled()
+
     def abandon(self) -> None:
         """Make no more requests."""
         self._abandoned.cancel()
@@ -124,7 +128,7 @@ async def _ask_safely(session: "Session", listed: Listed) -> Found:
 
 
 def _failure(listed: Listed, reason: str) -> Failure:
-    return Failure(source=listed.label, error=opening(one_line(redact(reason)), 400))
+    return Failure(source=listed.label, error=shorten(one_line(redact(reason)), 400))
 
 
 async def _ask(session: "Session", listed: Listed) -> Found:

@@ -58,12 +58,15 @@ def head_start(job: SourceSettings, ledger: "Ledger", now: datetime) -> Iterator
 
 def _answers(job: SourceSettings, ledger: "Ledger", now: datetime, roster: list[Listed]) -> list[Found]:
     """A head start counts unless the job was edited, or a run was recorded, since it began."""
-    early, rest = _head_start.get(), {listed.id: listed for listed in roster}
-    if not (
-        early and early.job == job and all(rest.pop(each.id, None) == each for each in early.round.roster)
-    ):
+    early = _head_start.get()
+    fetched = [listed for listed in roster if listed.source.only_fetches]
+    if early and (early.job != job or early.round.roster != fetched or early.round.is_abandoned):
+        early.round.abandon()
+        early = None
+    if not early:
         return list(Round(job, ledger, now, roster).answers().values())
-    answers = Round(job, ledger, now, list(rest.values())).answers() if rest else {}
+    rest = [listed for listed in roster if not listed.source.only_fetches]
+    answers = Round(job, ledger, now, rest).answers() if rest else {}
     answers |= early.round.answers()
     for event in early.timeline:
         trace.add(event)

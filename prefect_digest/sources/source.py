@@ -62,7 +62,7 @@ class Source(Extension):
     follows_links: ClassVar[bool] = True
     """Whether its items' links were written by others, so that the job's domain rules apply."""
     only_fetches: ClassVar[bool] = False
-    """Whether it imports no library while it is read, so that another thread may import meanwhile."""
+    """Whether it may be read while another thread imports Prefect: it loads no block and no one's code."""
 
     name: Text | None = None
     """What reports call it."""
@@ -72,6 +72,12 @@ class Source(Extension):
     """The zone of its dates that name none. Left out: the job's."""
     timeout: Duration = timedelta(seconds=20)
     """How long one request may take."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        super().__pydantic_init_subclass__(**kwargs)
+        if not cls.__module__.startswith(f"{__package__}."):  # A user's kind of feed may do anything.
+            cls.only_fetches = False
 
     @abstractmethod
     def items(self, visit: Visit) -> Iterable[Item] | Awaitable[Iterable[Item]]:

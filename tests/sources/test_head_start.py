@@ -2,9 +2,13 @@
 
 import os
 import threading
+from typing import Literal
 
 from prefect_digest import trace
 from prefect_digest.sources import collect
+from prefect_digest.sources.client import REQUESTS_PER_HOST
+from prefect_digest.sources.source import Source
+from prefect_digest.sources.types.feed import FeedSource
 from tests.support.feeds import BODY, HOUR, NOW, Reader, entry, page, rss
 from tests.support.prefect_server import eventually
 from tests.support.web import Reply
@@ -62,3 +66,38 @@ def test_a_run_that_ends_before_its_search_stops_fetching(ledger, web):
 
     assert len(web.hits("/page")) < len(pages)
     assert len(reader.titles()) == len(pages)
+
+
+def test_a_head_start_that_does_not_count_stops_fetching_at_the_search(ledger, web):
+    release = threading.Event()
+    pages = [web.add(f"/page/{number}", lambda _: release.wait(60) and page()) for number in range(30)]
+    before = Reader(ledger, *({"type": "page", "url": url, "timeout": "10m"} for url in pages))
+    edited = Reader(ledger, web.add("/feed", lambda _: release.set() or rss(story(web, "Bridge"))))
+
+    with collect.head_start(before.job, ledger, NOW):
+        eventually(lambda: web.hits("/page"))
+        assert edited.titles() == ["Bridge"]
+        assert len(web.hits("/page")) <= REQUESTS_PER_HOST
+        assert len(before.titles()) == len(pages)
+
+
+def test_a_users_own_kind_of_feed_waits_for_the_search(ledger, web, monkeypatch):
+    monkeypatch.setattr(Source, "types", dict(Source.types))
+    searching, began = threading.Event(), []
+
+    class Private(FeedSource):
+        type: Literal["private"] = "private"
+
+        async def items(self, visit):
+            began.append(searching.is_set())
+            return await super().items(visit)
+
+    private = {"type": "private", "url": web.add("/private", rss(story(web, "Comet")))}
+    reader = Reader(ledger, private, web.add("/feed", rss(story(web, "Bridge"))))
+
+    with collect.head_start(reader.job, ledger, NOW):
+        eventually(lambda: web.hits("/feed"))
+        searching.set()
+        assert reader.titles() == ["Comet", "Bridge"]
+
+    assert began == [True]
