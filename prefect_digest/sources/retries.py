@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from math import ceil
+from math import ceil, isfinite
+from typing import Any
 
 ATTEMPTS = 3
 FIRST_BACKOFF_SECONDS = 0.5
@@ -19,19 +20,26 @@ def backoff(retry: int) -> float:
     return float(FIRST_BACKOFF_SECONDS * 2 ** (retry - 1) * random.uniform(0.5, 1.5))
 
 
+def seconds_to_wait(asked: Any, now: datetime) -> float | None:
+    """Read a Retry-After value: seconds, or an HTTP date."""
+    try:
+        seconds = float(asked)
+    except (TypeError, ValueError):
+        try:
+            until = parsedate_to_datetime(str(asked))
+        except (ValueError, OverflowError):
+            return None
+        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - now).total_seconds()
+    return max(seconds, 0.0) if isfinite(seconds) else None
+
+
 def asked_wait(headers: Mapping[str, str], now: datetime) -> float | None:
     """The seconds that a refusal asks for, by Retry-After or by GitHub's headers."""
-    asked = headers.get("retry-after", "").strip()
-    try:
-        if asked.isdigit():
-            return float(asked[:12])
-        if asked:
-            until = parsedate_to_datetime(asked)
-            return max(0.0, (until.replace(tzinfo=until.tzinfo or UTC) - now).total_seconds())
-        if headers.get("x-ratelimit-remaining") == "0":
-            return max(0.0, int(headers.get("x-ratelimit-reset", "")) - now.timestamp())
-    except (ValueError, OverflowError):
-        pass
+    if asked := headers.get("retry-after", "").strip():
+        return seconds_to_wait(asked, now)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0.0, float(reset) - now.timestamp())
     return None
 
 
@@ -44,8 +52,12 @@ class Pauses:
     """When each began and ends, by a hash of what was asked for."""
 
     def add(self, key: str, seconds: float) -> None:
-        self.spans = {known: span for known, span in self.spans.items() if span[1] > self.now}
         self.spans[key] = (self.now, self.now + min(seconds, LONGEST_PAUSE_SECONDS))
+
+    def merged(self, stored: Mapping[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        """These and the stored ones that are not over; of two for one key, the one that ends later."""
+        both = sorted([*stored.items(), *self.spans.items()], key=lambda pause: pause[1][1])
+        return {key: span for key, span in both if span[1] > self.now}
 
     def notice(self, key: str) -> str:
         """How long the pause has left, or nothing if there is none."""

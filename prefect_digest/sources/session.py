@@ -67,8 +67,8 @@ async def open_session(job: SourceSettings, ledger: Ledger, now: datetime) -> As
         async with Client(pauses) as client:
             yield Session(job, ledger, now, client, cache, Articles(cache, Robots(client, cache, now)))
     finally:
-        if pauses.spans != known:
-            await cache.put("pauses", pauses.spans)
+        if pauses.spans != known:  # Another session may have stored some of its own meanwhile.
+            await cache.put("pauses", pauses.merged(await cache.get("pauses") or {}))
 
 
 async def listing(source: Source, visit: Visit) -> list[Item]:

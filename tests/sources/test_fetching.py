@@ -153,6 +153,14 @@ def test_a_long_retry_after_holds_for_later_runs_and_for_that_source_alone(web, 
     assert job.titles(NOW + HOUR) == ["Bridge"]
 
 
+def test_jobs_that_meet_long_retry_afters_at_once_keep_both(web, reader):
+    wait = Reply("", 429, {"Retry-After": 3600})
+    inner = reader(web.add("/inner", wait), name="inner")
+    outer = reader(web.add("/outer", lambda _: inner.run() or wait))
+    outer.run()
+    assert inner.error(NOW + HOUR / 2) == outer.error(NOW + HOUR / 2) == "rate limited for another 30 min"
+
+
 def test_a_long_retry_after_for_one_article_pauses_its_hosts_others(web, reader):
     job = reader(linking(web, web.add("/a/1", Reply("", 429, {"Retry-After": 3600}))))
     job.run()

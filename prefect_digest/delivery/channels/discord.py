@@ -8,8 +8,9 @@ from prefect_digest.delivery.channel import Outcome
 from prefect_digest.delivery.channels.chat import Chat, Limits, not_understood
 from prefect_digest.delivery.channels.hook import Hook, with_query
 from prefect_digest.delivery.channels.markup import MARKDOWN
-from prefect_digest.delivery.channels.replies import Reply, Request, seconds_to_wait
+from prefect_digest.delivery.channels.replies import Reply, Request
 from prefect_digest.delivery.channels.splitting import Page
+from prefect_digest.sources.retries import seconds_to_wait
 
 
 class Discord(Chat, Hook):

@@ -1,12 +1,12 @@
 """Requests and replies as values, and what an HTTP status says of a message's fate."""
 
 import json
-import math
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from prefect_digest.delivery.channel import Outcome
+from prefect_digest.sources.retries import seconds_to_wait
 
 # Statuses that say the request was not acted on. Any other 5xx may come after it was:
 # a gateway answers 502 or 504 when the server behind it hangs up or is slow.
@@ -72,18 +72,3 @@ def judge_status(reply: Reply, now: datetime) -> Outcome:
     if reply.status < 500 or reply.status in _NEVER_ACCEPTED:
         return Outcome("failed", reply.summary, permanent=True)
     return Outcome("unknown", reply.summary, retry_after=wait)
-
-
-def seconds_to_wait(asked: Any, now: datetime) -> float | None:
-    """Read a Retry-After value: seconds, or an HTTP date."""
-    from email.utils import parsedate_to_datetime
-
-    try:
-        seconds = float(asked)
-    except (TypeError, ValueError):
-        try:
-            until = parsedate_to_datetime(str(asked))
-        except ValueError:
-            return None
-        seconds = (until.replace(tzinfo=until.tzinfo or UTC) - now).total_seconds()
-    return max(seconds, 0.0) if math.isfinite(seconds) else None

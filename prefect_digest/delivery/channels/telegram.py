@@ -13,10 +13,11 @@ from prefect_digest.delivery.channel import Outcome
 from prefect_digest.delivery.channels.chat import Chat, Limits, not_understood
 from prefect_digest.delivery.channels.hook import HttpChannel, web_address
 from prefect_digest.delivery.channels.markup import Markup, silenced
-from prefect_digest.delivery.channels.replies import Reply, Request, seconds_to_wait, to_json
+from prefect_digest.delivery.channels.replies import Reply, Request, to_json
 from prefect_digest.delivery.channels.splitting import Page
 from prefect_digest.jobs.fields import Secret
 from prefect_digest.secrets import REFERENCE
+from prefect_digest.sources.retries import seconds_to_wait
 
 _HTML = Markup(
     lambda text: escape(silenced(text), quote=False),
