@@ -53,7 +53,7 @@ def timed(kind: Kind, name: str) -> Iterator[Event]:
     try:
         yield event
     except Exception as error:
-        event.outcome = f"failed: {error or type(error).__name__}"
+        event.outcome = f"failed: {str(error) or type(error).__name__}"
         raise
     finally:
         event.seconds = time.perf_counter() - started
