@@ -91,9 +91,8 @@ def _connector(name: str) -> tuple[URL | str, dict[str, Any]]:
     if not isinstance(block, SqlAlchemyConnector):
         raise DigestError(f"PREFECT_DIGEST_LEDGER: {name} is not a SQLAlchemy Connector block")
     info = block.connection_info
-    return info.create_url() if isinstance(info, ConnectionComponents) else str(
-        info
-    ), block.connect_args or {}
+    url = info.create_url() if isinstance(info, ConnectionComponents) else str(info)
+    return url, block.connect_args or {}
 
 
 def _versions() -> list[str]:

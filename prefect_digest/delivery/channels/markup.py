@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from prefect_digest.delivery.channels.splitting import ELLIPSIS, Page, Paragraph
 from prefect_digest.records import Line, Message, Section, Span
-from prefect_digest.reports.markup import one_line
+from prefect_digest.text import one_line
 
 ZERO_WIDTH = "\u200b"
 

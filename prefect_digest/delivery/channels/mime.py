@@ -8,7 +8,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 
-from prefect_digest.reports.markup import one_line
+from prefect_digest.text import one_line
 
 _DATA_IMAGE = re.compile(
     r"""(<img\s[^<>]*?src=["'])data:image/(png|jpeg|gif|webp);base64,([A-Za-z0-9+/]{2,}={0,2})(?=["'])"""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from prefect_digest.reports.markup import one_line
 from prefect_digest.secrets import MASK, redact
+from prefect_digest.text import one_line
 
 _LONGEST_ERROR = 300
 _SHORTEST_TOKEN = 6

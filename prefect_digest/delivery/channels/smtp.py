@@ -8,8 +8,8 @@ import time
 from typing import TYPE_CHECKING
 
 from prefect_digest.delivery.channel import Outcome
-from prefect_digest.reports.markup import one_line
 from prefect_digest.secrets import redact
+from prefect_digest.text import one_line
 
 if TYPE_CHECKING:
     from prefect_digest.delivery.channels.mail import Mail
