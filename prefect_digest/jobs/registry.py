@@ -184,7 +184,9 @@ def move(ledger: Ledger, old_name: str, file: Path) -> str:
             drafts.move_files(connection, new_name, old_folder, new_folder)
         jobs.register(connection, Registration(job=new_name, file=file, file_hash=_hash_of(file)))
         if new_name != old_name and old_folder.exists():
-            shutil.rmtree(new_folder, ignore_errors=True)  # Drafts that were never sent.
+            # It has drafts that were never sent. On a disk that ignores case, it may be the old one.
+            if new_folder.exists() and not new_folder.samefile(old_folder):
+                shutil.rmtree(new_folder)
             old_folder.rename(new_folder)
     return new_name
 
