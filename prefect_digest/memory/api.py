@@ -93,7 +93,7 @@ class Memory:
         embedder = embedder_for(self.job.memory.embedding_model)
         vector, asked = embedder.embed([query])[0], words.terms(query) or [query.strip()]
         # Hashed text can look alike by chance, so it must also have a term in common.
-        hashed = words.unspaced_share(query) > 0.5 and not embedder.is_multilingual
+        hashed = words.is_mostly_unspaced(query) and not embedder.is_multilingual
         if least_similarity is None:
             least_similarity = _LEAST_HASHED_SIMILARITY if hashed else _LEAST_SIMILARITY
         found = [

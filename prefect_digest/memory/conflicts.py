@@ -5,9 +5,10 @@ from functools import cached_property
 from itertools import product
 
 from prefect_digest.memory import profiles, words
+from prefect_digest.memory.alignment import Swap, pieces, substitutions
 from prefect_digest.memory.events import Events, events_in
-from prefect_digest.memory.figures import Figure, figures_in, times_in
-from prefect_digest.memory.wording import Swap, pieces, substitutions
+from prefect_digest.memory.figures import Figure, figures_in, unmatched
+from prefect_digest.memory.times import name_other_times, times_in
 from prefect_digest.records import Item
 
 _ALIKE_HEADLINES, _ALIKE_BODIES = 0.6, 0.6
@@ -67,7 +68,7 @@ class Reading:
 
     @cached_property
     def is_chinese(self) -> bool:
-        return words.unspaced_share(self.text[:800]) > 0.4
+        return words.is_chinese(self.text[:800])
 
     @cached_property
     def terms(self) -> set[str]:
@@ -119,14 +120,10 @@ def _is_strange_to(one: Reading, other: Reading) -> bool:
     return len(headline & other.terms) < 0.3 * len(headline)
 
 
-def _unmatched(figures: list[Figure], others: list[Figure]) -> list[Figure]:
-    return [figure for figure in figures if not any(figure.agrees_with(other) for other in others)]
-
-
 def _other_label(one: Reading, other: Reading) -> Swap | None:
     """Another version of one thing, or a version of another."""
     ours, theirs = ([figure for figure in each.figures if figure.kind == "label"] for each in (one, other))
-    for this, that in product(_unmatched(ours, other.figures), _unmatched(theirs, one.figures)):
+    for this, that in product(unmatched(ours, other.figures), unmatched(theirs, one.figures)):
         if this.of == that.of or ("." in this.written and "." in that.written):
             return this.written, that.written
     for this, that in product(ours, theirs):
@@ -143,7 +140,7 @@ def _other_label(one: Reading, other: Reading) -> Swap | None:
 def _other_figure(ours: list[Figure], theirs: list[Figure]) -> bool:
     # Outlets often differ on a toll while it is being counted.
     kinds = [
-        {figure.kind for figure in _unmatched(these, those) if not figure.is_toll}
+        {figure.kind for figure in unmatched(these, those) if not figure.is_toll}
         for these, those in ((ours, theirs), (theirs, ours))
     ]
     return bool(kinds[0] & kinds[1])
@@ -153,10 +150,9 @@ def _other_time(one: Reading, other: Reading, alike: bool) -> bool:
     prices = _PRICES.search(one.headline) and _PRICES.search(other.headline)
     if not (alike or prices):
         return False
-    ours, theirs = times_in(one.headline), times_in(other.headline)
-    if prices and alike and not (ours and theirs):
-        ours, theirs = (times_in(" ".join(each.lead[:1])) for each in (one, other))
-    return any(not ours[kind] & theirs[kind] for kind in ours.keys() & theirs.keys())
+    if prices and alike and not (times_in(one.headline) and times_in(other.headline)):
+        return name_other_times(" ".join(one.lead[:1]), " ".join(other.lead[:1]))
+    return name_other_times(one.headline, other.headline)
 
 
 def _other_subject(one: Reading, other: Reading, in_headline: list[Swap], in_body: list[Swap]) -> Swap | None:

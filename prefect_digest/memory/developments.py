@@ -16,8 +16,8 @@ from prefect_digest.memory import network, words
 from prefect_digest.memory.conflicts import Reading
 from prefect_digest.memory.embedding import Embedder, unit
 from prefect_digest.memory.events import events_in
-from prefect_digest.memory.figures import times_in
 from prefect_digest.memory.runtimes import Vectors
+from prefect_digest.memory.times import times_in
 
 # Below one half, since a hidden development is worse than a repeat.
 LIKELY = 0.45
@@ -77,9 +77,8 @@ class Comparison:
         self.old = [self._opening(each) for each in self.told]
 
     def _opening(self, reading: Reading) -> str:
-        return words.normal(words.gist(reading.headline, "" if self.is_bare else reading.statement)).lower()[
-            :600
-        ]
+        gist = words.gist(reading.headline, "" if self.is_bare else reading.statement)
+        return words.normal(gist).lower()[:600]
 
     def in_words(self) -> list[float]:
         article, old = self.article, " ".join(self.old)

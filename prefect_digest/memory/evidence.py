@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from prefect_digest.memory import background, network
 from prefect_digest.memory.embedding import unit
-from prefect_digest.memory.profiles import CHARACTER, FOREIGN, NAME, NUMBER, Profile
+from prefect_digest.memory.profiles import CHARACTER, CHINESE_SHARE, FOREIGN, NAME, NUMBER, Profile
 from prefect_digest.memory.runtimes import Vectors
 
 Indices = NDArray[np.intp]
@@ -35,7 +35,7 @@ class Terms:
         self._by_term = np.argsort(self._term, kind="stable")
         self._first_use = np.cumsum(self._holders) - self._holders
 
-        self.is_chinese = self._sums(uses["kind"] == CHARACTER) > 0.15 * sizes
+        self.is_chinese = self._sums(uses["kind"] == CHARACTER) > CHINESE_SHARE * sizes
         expected = self._holders + _BACKGROUND_ARTICLES * background.shares(codes)
         total = self.count + _BACKGROUND_ARTICLES
         rarity = (np.log(total / expected) / np.log(total))[self._term]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prefect_digest.memory import words
+from prefect_digest.memory.times import MONTH
 from prefect_digest.numerals import ONES, TENS, value_of
 
 Kind = Literal["money", "percent", "count", "label", "date"]
@@ -20,13 +21,9 @@ _NUMBER = re.compile(
     rf")(?:[ 余多-]?(?P<scale>{_SCALE})(?![a-z克米瓦]))?",
     re.IGNORECASE,
 )
-_MONTH = (
-    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    "|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
-)
-_DATE_BEFORE = re.compile(rf"(?:\b(?:{_MONTH})\.? |\d[:/]|\d{{4}}-(?:\d\d-)?)$")
+_DATE_BEFORE = re.compile(rf"(?:\b(?:{MONTH})\.? |\d[:/]|\d{{4}}-(?:\d\d-)?)$")
 _DATE_AFTER = re.compile(
-    rf"[:/]\d|-\d\d-\d|(?:st|nd|rd|th)? (?:of )?(?:{_MONTH})\b| ?(?:[ap]\.?m|gmt|utc)\b| \w+ ago\b"
+    rf"[:/]\d|-\d\d-\d|(?:st|nd|rd|th)? (?:of )?(?:{MONTH})\b| ?(?:[ap]\.?m|gmt|utc)\b| \w+ ago\b"
     r"| ?(?:月|日|时|点(?![，。,\s]|$)|分钟?前|小时前|天前)"
 )
 _COUNTER = re.compile(
@@ -184,28 +181,6 @@ def figures_in(sentence: str) -> list[Figure]:
     return found
 
 
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_DAY = re.compile(
-    rf"\b(?P<weekday>{'|'.join(_WEEKDAYS)})\b|(?:周|星期)(?P<chinese>[一二三四五六日天])"
-    rf"|\b(?:{_MONTH})\.? (\d\d?)(?![\d,.]\d)(?:st|nd|rd|th)?\b|\b(\d\d?)(?:st|nd|rd|th)? (?:{_MONTH})\b"
-    r"|月(\d\d?)[日号]|\b\d{4}[-/]\d\d?[-/](\d\d?)"
-)
-_PERIOD = re.compile(
-    r"\b(January|February|March|April|June|July|August|September|October|November|December)\b"
-    r"|\b([Ff]irst|[Ss]econd|[Tt]hird|[Ff]ourth)[ -][Qq]uarter|(\d\d?月|[一二三四]季度)"
-)
-
-
-def times_in(sentence: str) -> dict[str, set[str]]:
-    """The weekdays, days of the month and longer periods that it names."""
-    text = words.normal(sentence)
-    named: dict[str, set[str]] = {}
-    for day in _DAY.finditer(text.lower()):
-        if day["weekday"] or day["chinese"]:
-            weekday = day["weekday"] or _WEEKDAYS[min("一二三四五六日天".index(day["chinese"]), 6)]
-            named.setdefault("weekday", set()).add(weekday)
-        else:
-            named.setdefault("day", set()).add(day[day.lastindex or 0].lstrip("0"))
-    for period in _PERIOD.finditer(text):
-        named.setdefault(f"period {period.lastindex}", set()).add(period[period.lastindex or 0].lower())
-    return named
+def unmatched(figures: list[Figure], others: list[Figure]) -> list[Figure]:
+    """Those that agree with none of the others."""
+    return [figure for figure in figures if not any(map(figure.agrees_with, others))]

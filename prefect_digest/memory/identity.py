@@ -10,16 +10,16 @@ from prefect_digest.text import encodable
 _SHORTEST_DISTINCT_BODY = 200
 
 
-def _digest(*parts: str) -> bytes:
+def _hash(*parts: str) -> bytes:
     return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).digest()
 
 
 def text_id(*parts: str) -> str:
-    return _digest(*parts).hex()
+    return _hash(*parts).hex()
 
 
 def _number(*parts: str) -> int:
-    return int.from_bytes(_digest(*parts), signed=True)
+    return int.from_bytes(_hash(*parts), signed=True)
 
 
 def mark(item: Item) -> tuple[int, int]:

@@ -12,6 +12,8 @@ from prefect_digest.records import Item
 PROFILE = np.dtype([("code", "<u4"), ("title", "u1"), ("lead", "u1"), ("body", "u1"), ("kind", "u1")])
 WORD, NAME, NUMBER, CHARACTER, FOREIGN = range(5)
 Profile = NDArray[np.void]
+CHINESE_SHARE = 0.15
+"""An article is in Chinese if more of its terms than this are single characters."""
 
 _LEAD_BYTES, _BODY_BYTES = 400, 4000
 _WIRE_SLUG = re.compile(r"^(?:(?:UPDATE|WRAPUP) \d+-|(?:REFILE|RPT|CORRECTED)-)+")
@@ -30,8 +32,8 @@ def body(item: Item) -> str:
     return item.text or item.summary
 
 
-def opening(text: str, size: int) -> str:
-    """The first bytes of a text. Counted so, Chinese and English say about as much."""
+def first_bytes(text: str, size: int) -> str:
+    """Counted in bytes, Chinese and English say about as much."""
     return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
 
 
@@ -62,8 +64,8 @@ def _counted(text: str) -> Counter[str]:
 
 
 def profile_of(item: Item) -> Profile:
-    title, text = headline(item), opening(body(item), _BODY_BYTES)
-    in_title, in_lead, in_body = map(_counted, (title, opening(text, _LEAD_BYTES), text))
+    title, text = headline(item), first_bytes(body(item), _BODY_BYTES)
+    in_title, in_lead, in_body = map(_counted, (title, first_bytes(text, _LEAD_BYTES), text))
     names = names_in(title, text)
 
     def kind(term: str) -> int:
@@ -86,4 +88,4 @@ def profile_of(item: Item) -> Profile:
 
 
 def gist_of(item: Item) -> str:
-    return words.gist(headline(item), opening(body(item), 1000))
+    return words.gist(headline(item), first_bytes(body(item), 1000))

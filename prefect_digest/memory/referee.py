@@ -33,7 +33,7 @@ class Rulings(BaseModel):
 
 
 def _excerpt(item: Item) -> str:
-    return " ".join(profiles.opening(profiles.gist_of(item), _EXCERPT_BYTES).split())
+    return " ".join(profiles.first_bytes(profiles.gist_of(item), _EXCERPT_BYTES).split())
 
 
 def _closest_calls(

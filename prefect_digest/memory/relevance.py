@@ -63,7 +63,7 @@ def _coverage(subjects: list[str], items: Sequence[Item]) -> Vectors:
     for item in items:
         found: set[str] = set()
         row = []
-        for place in (item.title, *(profiles.opening(profiles.body(item), size) for size in (700, 6000))):
+        for place in (item.title, *(profiles.first_bytes(profiles.body(item), size) for size in (700, 6000))):
             found |= {*words.terms(place), *place}
             row.append(max(len(terms & found) / len(terms) for terms in wanted))
         covered.append(row)
@@ -109,8 +109,8 @@ def topic_evidence(topic: str, items: Sequence[Item], vectors: Vectors, embedder
 
 def _by_vocabulary(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
     """Relevance where the topic or the items are in Chinese, which the model cannot read."""
-    subjects, topic_is_chinese = _subjects(topic), _is_chinese(topic)
-    is_chinese = np.array([_is_chinese(profiles.gist_of(item)) for item in items])
+    subjects, topic_is_chinese = _subjects(topic), words.is_chinese(topic)
+    is_chinese = np.array([words.is_chinese(profiles.gist_of(item)) for item in items])
     hits = themes.hits(items)
     belonging = themes.belonging(vectors @ themes.vectors(embedder).T * ~is_chinese[:, None], 3 * hits)
     field, related = _fully(themes.naming(subjects, embedder)), themes.mentioning(topic)
@@ -133,10 +133,6 @@ def _by_vocabulary(topic: str, items: Sequence[Item], vectors: Vectors, embedder
     return np.asarray(np.minimum(np.max(scores, axis=0), 1), dtype=np.float32)
 
 
-def _is_chinese(text: str) -> bool:
-    return words.unspaced_share(text) > 0.4
-
-
 def _by_meaning(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
     odds = network.log_odds("topics", topic_evidence(topic, items, vectors, embedder))
     # Articles on one event are on one topic, so each takes the mean of its near copies.
@@ -153,7 +149,7 @@ def _in_english(item: Item) -> Item:
 
 def _through_glosses(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
     """Relevance where the topic or some items are in Chinese, and the model reads only English."""
-    in_chinese = np.array([_is_chinese(profiles.gist_of(item)) for item in items])
+    in_chinese = np.array([words.is_chinese(profiles.gist_of(item)) for item in items])
     readable = [
         _in_english(item) if chinese else item for item, chinese in zip(items, in_chinese, strict=True)
     ]
@@ -163,7 +159,7 @@ def _through_glosses(topic: str, items: Sequence[Item], vectors: Vectors, embedd
     asked = glossed(topic)
     by_meaning = _by_meaning(asked or topic, readable, read, embedder)
     by_vocabulary = _by_vocabulary(topic, items, vectors, embedder)
-    translated = in_chinese != _is_chinese(topic)
+    translated = in_chinese != words.is_chinese(topic)
     # The vocabulary is sure of shared words and of broad fields. Otherwise it only seconds the gloss.
     is_sure = ~translated | bool(_fully(themes.naming(_subjects(topic), embedder)).max() > 0.5)
     share = np.where(is_sure, 0.5, 0.3)
@@ -177,7 +173,7 @@ def _through_glosses(topic: str, items: Sequence[Item], vectors: Vectors, embedd
 def relevance(topic: str, items: Sequence[Item], vectors: Vectors, embedder: Embedder) -> Vectors:
     """The chance that each item is on the topic."""
     gists = [profiles.gist_of(item) for item in items]
-    chinese = np.array([_is_chinese(topic) or _is_chinese(gist) for gist in gists])
+    chinese = np.array([words.is_chinese(topic) or words.is_chinese(gist) for gist in gists])
     foreign = np.array([words.is_foreign(gist) for gist in gists])
     if (chinese.any() or foreign.any()) and not embedder.is_multilingual:
         chances = (_through_glosses if chinese.any() else _by_meaning)(topic, items, vectors, embedder)

@@ -13,9 +13,10 @@ import numpy as np
 from prefect_digest.memory import words
 from prefect_digest.memory.conflicts import Reading
 from prefect_digest.memory.events import events_in
-from prefect_digest.memory.figures import Figure, significant_digits, times_in
-from prefect_digest.memory.profiles import CHARACTER
+from prefect_digest.memory.figures import Figure, significant_digits, unmatched
+from prefect_digest.memory.profiles import CHARACTER, CHINESE_SHARE
 from prefect_digest.memory.shelf import Article
+from prefect_digest.memory.times import name_other_times
 
 _MOST_DAYS = 2.5
 _ENOUGH_WITH_A_NAME, _ENOUGH_WITHOUT = 2, 4
@@ -63,11 +64,10 @@ def _are_one(ours: Figure, theirs: Figure) -> bool:
 def _disagree(one: _Marks, other: _Marks) -> bool:
     """Whether each headline has a figure of one kind that the other lacks, or they name different days."""
     kinds = [
-        {each.kind for each in this.reading.figures if not any(map(each.agrees_with, that.figures))}
+        {each.kind for each in unmatched(this.reading.figures, that.figures)}
         for this, that in ((one, other), (other, one))
     ]
-    ours, theirs = times_in(one.reading.headline), times_in(other.reading.headline)
-    other_days = any(not ours[kind] & theirs[kind] for kind in ours.keys() & theirs.keys())
+    other_days = name_other_times(one.reading.headline, other.reading.headline)
     return bool(kinds[0] & kinds[1] - {"date"}) or other_days
 
 
@@ -115,7 +115,7 @@ def translated_pairs(
 ) -> Iterator[tuple[int, int]]:
     """A new article and an earlier one, by place. The first `known` are old, and `days` are their times."""
     in_chinese = [
-        bool(np.mean(each.profile["kind"] == CHARACTER) > 0.15) if len(each.profile) else False
+        bool(np.mean(each.profile["kind"] == CHARACTER) > CHINESE_SHARE) if len(each.profile) else False
         for each in articles
     ]
     if len(set(in_chinese)) < 2:

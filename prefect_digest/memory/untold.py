@@ -19,7 +19,7 @@ def quoted(item: Item, sentence: str) -> Claim:
     return Claim(text=sentence, quote=sentence, url=item.url, outlet=item.outlet, published=item.published)
 
 
-def _opening(item: Item) -> Claim:
+def _lead_claim(item: Item) -> Claim:
     """The sentence of its lead that best bears out its headline."""
     headline = set(words.terms(item.title))
     lead = words.sentences((item.text or item.summary)[:2000])[:3] or [item.title]
@@ -51,7 +51,7 @@ def _is_overtaken(fact: Claim, later: list[Claim]) -> bool:
 def with_development(story: Story, later: Story) -> Story:
     """One entry for an untold story and a later turn in it, led by the later turn."""
     items = first_versions([*later.items, *story.items])
-    waiting = story.new_facts or [_opening(item) for item in story.items[:1]]
+    waiting = story.new_facts or [_lead_claim(item) for item in story.items[:1]]
     earlier = [fact for fact in waiting if not _is_overtaken(fact, later.new_facts)]
     facts = (_as_it_stands(fact, items) for fact in (*later.new_facts, *earlier))
     standing = list({fact.text: fact for fact in facts if fact}.values())

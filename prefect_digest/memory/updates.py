@@ -7,12 +7,13 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from prefect_digest.memory import profiles, words
+from prefect_digest.memory.alignment import pieces, substitutions
 from prefect_digest.memory.conflicts import Reading
 from prefect_digest.memory.developments import Comparison, chance_of_development, units_of
 from prefect_digest.memory.embedding import Embedder
 from prefect_digest.memory.events import Events, events_in
-from prefect_digest.memory.figures import Figure, figures_in, times_in
-from prefect_digest.memory.wording import pieces, substitutions
+from prefect_digest.memory.figures import Figure, figures_in
+from prefect_digest.memory.times import times_in
 from prefect_digest.records import Item
 
 # Steps that no outlet would leave out of its story, so that they are news in a lead as in a headline.

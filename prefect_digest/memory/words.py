@@ -94,6 +94,15 @@ def unspaced_share(text: str) -> float:
     return words / (words + others) if words else 0.0
 
 
+def is_mostly_unspaced(text: str) -> bool:
+    return unspaced_share(text) > 0.5
+
+
+def is_chinese(text: str) -> bool:
+    """Enough so that an English model cannot read it. Japanese and Korean count too."""
+    return unspaced_share(text) > 0.4
+
+
 def is_foreign(text: str) -> bool:
     """Whether it is in a language other than English, Chinese, Japanese or Korean."""
     tokens = [token for token in TOKEN.findall(text[:800]) if token[0].isalpha()]
@@ -111,7 +120,7 @@ def sentences(text: str) -> list[str]:
     """Each is a verbatim part of the text."""
     from sentencex import segment
 
-    language = "zh" if unspaced_share(text[:300]) > 0.5 else "en"
+    language = "zh" if is_mostly_unspaced(text[:300]) else "en"
     parts = (
         part.strip()
         for line in text.splitlines()

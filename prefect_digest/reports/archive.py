@@ -13,11 +13,12 @@ from prefect_digest import storage
 from prefect_digest.records import Message, Record, Report
 from prefect_digest.reports import formats
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import CHART, one_line, shorten
+from prefect_digest.reports.markup import CHART
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.templating import environment
 from prefect_digest.reports.view import file_stem
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line, shorten
 
 if TYPE_CHECKING:
     from prefect_digest.ledger import Ledger
@@ -92,7 +93,7 @@ def _front_with(job: ReportSettings, ledger: "Ledger", entry: _Entry) -> _Front:
     if (file := storage.fetch(ledger, f"{folder}/{_FRONT}")).exists():
         front = _Front.model_validate_json(file.read_bytes())
     else:
-        # Archives used to have a file for each entry.
+        # Version 0.1.0 kept a file for each entry.
         names = storage.names(ledger, f"{folder}/.entries")
         entries = [_Entry.model_validate_json(storage.read(ledger, name)) for name in names]
         first = min([*entries, entry], key=lambda each: each.created)

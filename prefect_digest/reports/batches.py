@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from prefect_digest.memory.words import is_mostly_unspaced
 from prefect_digest.models.budget import estimate_tokens
 from prefect_digest.records import Story
 from prefect_digest.reports import check
-from prefect_digest.reports.evidence import Dossier, dossier
-from prefect_digest.reports.sentences import is_unspaced
+from prefect_digest.reports.dossiers import Dossier, dossier
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.view import LISTED_IN_MESSAGES
 
@@ -25,14 +25,17 @@ def batches(job: ReportSettings, stories: list[Story]) -> Iterator[Batch]:
     listed = [index for index, story in enumerate(stories) if not story.featured]
     in_messages = listed[:LISTED_IN_MESSAGES]
     first: Batch = {}
-    for index in [*featured[:_STORIES_A_CALL], *(at for at in in_messages if is_foreign(job, stories[at]))]:
+    for index in [
+        *featured[:_STORIES_A_CALL],
+        *(at for at in in_messages if needs_translating(job, stories[at])),
+    ]:
         story = stories[index]
         first[index] = dossier(
             job, len(first) + 1, story, with_facts=story.featured or story.kind == "update"
         )
     room = _FIRST_CALL_TOKENS - sum(estimate_tokens(each.text) for each in first.values())
     room = min(room, _MOST_HEADLINE_TOKENS)
-    waiting = (at for at in listed[LISTED_IN_MESSAGES:] if is_foreign(job, stories[at]))
+    waiting = (at for at in listed[LISTED_IN_MESSAGES:] if needs_translating(job, stories[at]))
     left_over = []
     for index in waiting:
         headline = dossier(job, len(first) + 1, stories[index], with_facts=False)
@@ -50,10 +53,10 @@ def batches(job: ReportSettings, stories: list[Story]) -> Iterator[Batch]:
             }
 
 
-def is_foreign(job: ReportSettings, story: Story) -> bool:
+def needs_translating(job: ReportSettings, story: Story) -> bool:
     """Whether its headline is in another language than the job's. The article tells more than a headline."""
-    if is_unspaced(story.title) != job.language.startswith(("zh", "ja", "ko")):
+    if is_mostly_unspaced(story.title) != job.language.startswith(("zh", "ja", "ko")):
         return True
     opening = "".join((item.text or item.summary)[:_READ_FOR_LANGUAGE] for item in story.items[:1])
-    same_script = is_unspaced(opening) == is_unspaced(story.title)
+    same_script = is_mostly_unspaced(opening) == is_mostly_unspaced(story.title)
     return not check.is_in_language(f"{story.title} {opening}" if same_script else story.title, job.language)

@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 from prefect_digest.records import Cell, Exhibit
 from prefect_digest.reports.cells import MISSING, Column, write_amounts, write_column
-from prefect_digest.reports.markup import escape_markdown, image, passage, shorten, visible
+from prefect_digest.reports.markup import escape_markdown, image, passage, visible
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import shorten
 
 Edition = Literal["file", "mail", "crowded mail", "chat", "approval"]
 

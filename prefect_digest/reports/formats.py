@@ -10,8 +10,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from prefect_digest.records import Line, Span
-from prefect_digest.reports.chart import EMPTY_MARK, NEW_BLOCK, UPDATE_BLOCK
 from prefect_digest.reports.markup import IMAGE
+from prefect_digest.reports.review_charts import EMPTY_MARK, NEW_BLOCK, UPDATE_BLOCK
 from prefect_digest.reports.templating import environment
 from prefect_digest.reports.wording import Wording
 

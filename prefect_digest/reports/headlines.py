@@ -2,7 +2,7 @@
 
 import re
 
-from prefect_digest.reports.sentences import width
+from prefect_digest.reports.sentences import length_in_letters
 from prefect_digest.text import one_line, shorten
 
 _LONGEST, _SHORTEST = 220, 20
@@ -25,5 +25,5 @@ def headline(title: str, outlet: str = "") -> str:
     signature = [re.compile(rf"(?i)(?: [-–—|] |[_|]){re.escape(outlet)}$")] if outlet else []
     for trimming in [*signature, *_TRIMMINGS]:
         trimmed = trimming.sub("", text)
-        text = trimmed if width(trimmed) >= _SHORTEST else text
+        text = trimmed if length_in_letters(trimmed) >= _SHORTEST else text
     return re.sub(r" ?\.\.\.$", "…", text)

@@ -13,8 +13,8 @@ from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.models.budget import estimate_tokens
 from prefect_digest.records import Claim, Failure, Report, Story
 from prefect_digest.reports import check, plain, prompts
-from prefect_digest.reports.batches import batches, is_foreign
-from prefect_digest.reports.evidence import Dossier
+from prefect_digest.reports.batches import batches, needs_translating
+from prefect_digest.reports.dossiers import Dossier
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.view import LISTED_IN_MESSAGES
 from prefect_digest.text import one_line, shorten
@@ -123,7 +123,7 @@ def rewrite(job: ReportSettings, ledger: "Ledger", report: Report, now: datetime
             stories[index] = _assemble(each, own, comments.get(each.number, ""))
     passed = sum(statement.passed for statement in judged)
     untranslated = sum(
-        not new.featured and new.title == old.title and is_foreign(job, old)
+        not new.featured and new.title == old.title and needs_translating(job, old)
         for new, old in zip(stories, report.stories, strict=True)
     )
     if judged:
@@ -256,7 +256,7 @@ def _assemble(dossier: Dossier, statements: list[_Statement], comment: str) -> S
         worded = {fact.quote: fact for fact in facts}
         facts = [worded.get(change.quote, change) for change in story.claims]
     else:
-        facts = plain.distinct(facts)
+        facts = plain.without_repeats(facts)
     # A story with nothing to quote but its headline would show that twice, the second time as written.
     titles = {item.title for item in story.items}
     retitled = {

@@ -8,18 +8,18 @@ from functools import lru_cache, partial
 from itertools import islice
 
 from prefect_digest.chores import Chore
+from prefect_digest.memory.words import is_mostly_unspaced
 from prefect_digest.records import Claim, Item, Story
 from prefect_digest.reports.sentences import (
     addresses_a_model,
     dangles,
     is_chat,
     is_personal,
-    is_unspaced,
     is_whole,
+    length_in_letters,
     overlap,
     prose,
     terms,
-    width,
 )
 from prefect_digest.text import one_line
 
@@ -58,7 +58,7 @@ def key_claims(story: Story, count: int, language: str) -> list[Claim]:
     if changes := _changes(story):
         return changes
     if facts := [fact for fact in story.new_facts if not addresses_a_model(fact.text)]:
-        return distinct(facts)  # Any that were cut would count as told.
+        return without_repeats(facts)  # Any that were cut would count as told.
     articles, depth = (_ARTICLES_READ, _SENTENCES_READ) if count > 1 else (1, _SENTENCES_FOR_A_LEAD)
     items = story.items[:articles]
     candidates = _candidates(story.title, items, language, depth) if story.kind == "new" else []
@@ -92,8 +92,8 @@ def _figures(among: frozenset[str]) -> frozenset[str]:
     return frozenset(term for term in among if term[0].isdigit())
 
 
-def distinct(claims: Iterable[Claim]) -> list[Claim]:
-    """Without those that repeat an earlier one. A different figure is no repeat."""
+def without_repeats(claims: Iterable[Claim]) -> list[Claim]:
+    """The first of those that say the same. A different figure is no repeat."""
     kept: list[tuple[Claim, frozenset[str]]] = []
     for claim in claims:
         own = terms(claim.text)
@@ -134,7 +134,7 @@ def _candidates(
                 - 0.8 * is_personal(sentence)
                 - 0.5 * (not _PARTICULAR.search(sentence))
                 - 0.5 * (sentence[0] in '“"')
-                - 0.4 * (not 70 <= width(sentence) <= 300)
+                - 0.4 * (not 70 <= length_in_letters(sentence) <= 300)
                 - 0.7 * (len(own - in_title) < 3)
             )
             thing = _THE_THING.match(sentence)
@@ -143,7 +143,7 @@ def _candidates(
                 _Candidate(quoting(item, sentence), own, score, (rank, position), needs_context)
             )
     chinese = language.startswith(("zh", "ja"))
-    return [each for each in candidates if is_unspaced(each.claim.text) == chinese] or candidates
+    return [each for each in candidates if is_mostly_unspaced(each.claim.text) == chinese] or candidates
 
 
 def _choose(candidates: list[_Candidate], count: int) -> list[Claim]:
@@ -194,7 +194,7 @@ def _last_resort(item: Item, story: Story) -> Claim:
     if story.kind == "new" and len(body) <= _LONGEST_FALLBACK:
         for sentence in prose(body, shortest=_SHORTEST_NOTE):
             fit = is_whole(sentence) or (
-                sentence[-1].isalnum() and not sentence[0].islower() and width(sentence) >= 30
+                sentence[-1].isalnum() and not sentence[0].islower() and length_in_letters(sentence) >= 30
             )
             if fit and not dangles(sentence) and not terms(sentence) <= terms(item.title):
                 return quoting(item, sentence)

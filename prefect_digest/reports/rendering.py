@@ -8,11 +8,12 @@ from markdown_it.token import Token
 from prefect_digest.records import Item, Line, Message, Report, Section, Span
 from prefect_digest.reports import formats
 from prefect_digest.reports.exhibits import mail_edition
-from prefect_digest.reports.markup import escape_markdown, link, one_line, paragraphs, passage, without_login
+from prefect_digest.reports.markup import escape_markdown, link, paragraphs, passage, without_login
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.templating import SECTION_MARK, fill
 from prefect_digest.reports.view import outlet_name, variables
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line
 
 _MARK = re.compile(rf"{SECTION_MARK}(-?\d+)")
 

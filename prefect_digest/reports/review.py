@@ -10,7 +10,7 @@ from prefect_digest.ledger.drafts import drafts
 from prefect_digest.ledger.stories import entries
 from prefect_digest.memory.api import Memory, Told
 from prefect_digest.records import Failure, Report, Story, Telling
-from prefect_digest.reports.plain import distinct
+from prefect_digest.reports.plain import without_repeats
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.writing import polish
 
@@ -63,7 +63,7 @@ def _weight(history: list[Told]) -> tuple[int, float]:
 
 def _retold(job: ReportSettings, history: list[Told], featured: bool) -> Story:
     """How it began and where it stands, in the order in which readers heard it."""
-    claims = distinct(claim for each in history for claim in each.story.claims if not claim.disputed)
+    claims = without_repeats(claim for each in history for claim in each.story.claims if not claim.disputed)
     leads = [each.story.claims[0] for each in history if each.story.claims]
     # The latest word comes first: it may correct the rest.
     by_need = list(dict.fromkeys([*leads[-1:], *leads[:1], *reversed(leads), *claims]))

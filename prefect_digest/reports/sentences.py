@@ -136,13 +136,8 @@ _FINISHED = re.compile(r"""(?<!\.\.)(?<!\.\ \.)(?<!\b[A-Z])[.!。！।۔][”"�
 _BRACKETS = dict(zip("“【(（「《[", "”】)）」》]", strict=True))
 
 
-def is_unspaced(text: str) -> bool:
-    """Whether it is mostly Chinese, Japanese or Korean."""
-    return words.unspaced_share(text) > 0.5
-
-
-def width(text: str) -> int:
-    """Its length in Latin letters: a Chinese character says about as much as three."""
+def length_in_letters(text: str) -> int:
+    """A Chinese character says about as much as three Latin letters."""
     return len(text) + 2 * sum(map(len, words.UNSPACED_RUN.findall(text)))
 
 
@@ -194,7 +189,7 @@ def prose(text: str, shortest: int = _SHORTEST) -> Iterator[str]:
         for sentence in words.sentences(body):
             if addresses_a_model(sentence):
                 break  # The rest of the paragraph is what it wants said.
-            fits = shortest <= width(sentence) <= _LONGEST
+            fits = shortest <= length_in_letters(sentence) <= _LONGEST
             if fits and not _FURNITURE.search(sentence) and not _splits_a_word(sentence, body):
                 yield sentence
 

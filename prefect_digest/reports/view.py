@@ -9,12 +9,13 @@ from urllib.parse import unquote, urlsplit
 
 from prefect_digest.records import Claim, Item, Report, Story
 from prefect_digest.reports.actions import action_view
-from prefect_digest.reports.chart import chart_of, days_of, timeline_of
 from prefect_digest.reports.exhibits import Edition, by_step, number, view_of
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import code, escape_markdown, link, one_line, shorten, web_address
+from prefect_digest.reports.markup import code, escape_markdown, link, web_address
+from prefect_digest.reports.review_charts import chart_of, days_of, timeline_of
 from prefect_digest.reports.settings import ReportSettings
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line, shorten
 
 LISTED_IN_MESSAGES = 5
 _OUTLETS_NAMED = 6
@@ -207,7 +208,9 @@ def variables(job: ReportSettings, report: Report, edition: Edition) -> dict[str
         "stories": [viewer.story(story) for story in featured],
         "listed": [viewer.story(story) for story in shown],
         "more": len(listed) - len(shown),
-        "report_url": web_address(f"{job.archive_url}{file_stem(job, report)}.html"),
+        "report_url": web_address(f"{job.archive_url}{file_stem(job, report)}.html")
+        if job.archive_url
+        else "",
         "failures": [
             {
                 "source": escape_markdown(failure.source),

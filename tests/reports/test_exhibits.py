@@ -19,9 +19,10 @@ from prefect_digest.ledger import open_ledger
 from prefect_digest.records import Action, Exhibit, Failure, Report
 from prefect_digest.reports import archive
 from prefect_digest.reports.cells import write_column
-from prefect_digest.reports.markup import one_line, without_images
+from prefect_digest.reports.markup import without_images
 from prefect_digest.reports.rendering import render
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line
 from prefect_digest.tools.exhibits import exhibit_of
 from prefect_digest.tools.tables.store import connect, save
 from tests.support import chat

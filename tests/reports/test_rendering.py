@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from prefect_digest.errors import DigestError
 from prefect_digest.records import Claim, Earlier, Failure, Line, Span
-from prefect_digest.reports.markup import escape_markdown, link, one_line
+from prefect_digest.reports.markup import escape_markdown, link
 from prefect_digest.reports.rendering import notice, render
 from prefect_digest.reports.writing import write
+from prefect_digest.text import one_line
 from tests.support.stories import FARES, NOW, PASSES, every_form, fares, item, job, many, storm, story
 
 PERMISSIVE = MarkdownIt("commonmark").enable(["table", "strikethrough"])

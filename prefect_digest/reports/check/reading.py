@@ -166,8 +166,8 @@ def _classified(piece: str, start: int) -> Iterator[tuple[str, Kind, int, str]]:
         offset += len(word)
 
 
-def phrase_pattern(phrases: list[str], flags: int = 0) -> re.Pattern[str]:
+def phrase_pattern(phrases: list[str]) -> re.Pattern[str]:
     """Matches any of them: as whole words in English, anywhere in Chinese."""
     longest_first = sorted(phrases, key=len, reverse=True)
     choices = (rf"(?<![A-Za-z]){each}s?(?![A-Za-z])" if each.isascii() else each for each in longest_first)
-    return re.compile("|".join(choices), flags)
+    return re.compile("|".join(choices))

@@ -9,13 +9,13 @@ from itertools import groupby, pairwise
 from threading import Lock
 
 from prefect_digest.reports.cells import write_amounts
-from prefect_digest.reports.markup import one_line, shorten
 from prefect_digest.reports.plots import scales
 from prefect_digest.reports.plots.canvas import FAINT, INK, RULE, WIDTH, Canvas, fitted, width_of
 from prefect_digest.reports.plots.fonts import FONT_VARIABLE, font_for
 from prefect_digest.reports.plots.plot import Plot
 from prefect_digest.reports.plots.scales import Scale
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import one_line, shorten
 
 logger = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from prefect_digest.reports.cells import write_amounts
-from prefect_digest.reports.markup import shorten
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import shorten
 
 Shape = Literal["line", "bar", "stacked", "pie"]
 _VALUES_SPELT_OUT = 24

@@ -8,9 +8,10 @@ from math import ceil
 
 from prefect_digest.records import Report
 from prefect_digest.reports.headlines import headline
-from prefect_digest.reports.markup import escape_markdown, image, shorten
+from prefect_digest.reports.markup import escape_markdown, image
 from prefect_digest.reports.plots.plot import Plot, Series, in_words
 from prefect_digest.reports.wording import Wording
+from prefect_digest.text import shorten
 
 NEW_BLOCK, UPDATE_BLOCK = "█", "░"
 EMPTY_MARK = "·"
