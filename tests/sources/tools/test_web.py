@@ -6,6 +6,7 @@ import pytest
 
 from prefect_digest.errors import DigestError
 from prefect_digest.sources import guard, limits
+from prefect_digest.tools.errors import TimedOut
 from prefect_digest.tools.web.trust import typed_origins
 from tests.support import search_services
 from tests.support.feeds import entry, rss
@@ -43,6 +44,22 @@ def test_a_service_that_is_down_is_a_result(bench, web):
         3,
         ", ".join(urls[2:]),
     ]
+
+
+@pytest.mark.parametrize("is_redirected", [False, True])
+def test_a_service_that_hangs_is_down_however_short_the_steps_timeout(bench, web, is_redirected):
+    over = threading.Event()
+    onward = Reply("", 302, {"Location": "/hangs"})
+    url = web.add("/hangs", lambda _: onward if not over.wait(0.08 if is_redirected else 60) else None)
+    output = bench.run("check_http", {"url": url, "attempts": 5}, timeout=timedelta(seconds=0.3))
+    over.set()
+    assert (output.values["down"], bench.rows(output.table)[0]["error"][:15]) == (1, "timed out after")
+
+
+def test_an_address_that_there_was_no_time_to_ask_is_not_called_down(bench, web):
+    urls = [web.add(f"/{number}", "fine") for number in range(2)]
+    with pytest.raises(TimedOut):
+        bench.run("check_http", {"urls": urls}, timeout=timedelta(seconds=0.3), pace=lambda: time.sleep(2))
 
 
 def test_one_blip_is_not_down(bench, web):
