@@ -27,6 +27,13 @@ _PLACES: dict[str, Place] = {
     **dict.fromkeys(("query", "sql"), "sql"),
     **dict.fromkeys(("connector", "target", "sources"), "fixed"),
 }
+# Where a tool's key, of its arguments or of a mapping within them, says something else than `_PLACES`.
+_OWN_PLACES: dict[tuple[str, str], Place] = {
+    ("web_search", "query"): "text",
+    ("recall", "query"): "text",
+    ("scan_log", "ignore"): "pattern",
+    ("validate", "pattern"): "pattern",
+}
 _PAST_THE_HOST = re.compile(r"(?i)(https?://[^/?#]+|\$\{\w+\}[^/?#]*)[/?]")
 # A noncharacter, which keeps a value's `${NAME}` from being filled in and is then taken out.
 _GUARD = "\ufdd0"
@@ -52,9 +59,7 @@ def _place_of(tool: Tool, key: str) -> Place:
         return "path"
     if key_of(key) == "url" and "connector" in fields:  # A database's.
         return "fixed"
-    if tool.name in ("web_search", "recall"):  # Their `query` is words.
-        return "text"
-    return _PLACES.get(key_of(key), "text")
+    return _OWN_PLACES.get((tool.name, key_of(key))) or _PLACES.get(key_of(key), "text")
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -157,12 +162,15 @@ def bind(
 ) -> tuple[BaseModel, dict[str, Any]]:
     """The arguments ready to use, and as they may be shown."""
 
-    def fill(key: str) -> Any:
-        return _mapped(written[key], lambda text: _filled(text, _place_of(tool, key), value_of))
+    def fill(key: str, value: Any, inner_key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: fill(key, each, name) for name, each in value.items()}
+        place = _OWN_PLACES.get((tool.name, key_of(inner_key))) or _place_of(tool, key)
+        return _mapped(value, lambda text: _filled(text, place, value_of))
 
     try:
         arguments = tool.arguments.model_validate(
-            {key: fill(key) for key in written}, context={"folder": folder}
+            {key: fill(key, value) for key, value in written.items()}, context={"folder": folder}
         )
     except ValidationError as error:
         raise ToolError("; ".join(map(describe, error.errors()[:5]))) from None

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prefect_digest import ToolError
-from prefect_digest.pipelines.arguments import bind
+from prefect_digest.pipelines.arguments import bind, check
 from prefect_digest.pipelines.expressions import NoValue, evaluate, names_in
 from prefect_digest.tools.tool import find_tool
 from tests.support.pipelines import card
@@ -90,6 +90,21 @@ def test_a_value_never_changes_the_structure_of_an_address(value):
             "..",
         )
         assert parse_qsl(url.query, keep_blank_values=True) == [("q", value), ("n", "1")]
+
+
+def test_a_value_in_any_pattern_is_matched_literally():
+    scan, _ = bound("scan_log", ".*", path="a.log", patterns="^{{ x }}", ignore="{{ x }}")
+    rules, _ = bound("validate", ".*", columns={"pattern": {"pattern": "{{ x }}+", "allowed": "{{ x }}"}})
+    rule = rules.columns["pattern"]
+    assert (scan.patterns, scan.ignore) == ([r"^\.\*"], [r"\.\*"])
+    assert (rule.pattern, rule.allowed) == (r"\.\*+", [".*"])
+
+
+def test_a_value_can_be_searched_for_but_cannot_say_where_the_key_goes():
+    search = find_tool("web_search")
+    check(search, {"query": "{{ x }}"}, None)
+    with pytest.raises(ValueError, match="only in the path or query"):
+        check(search, {"query": "tides", "url": "{{ x }}", "key": "${KEY}"}, None)
 
 
 @given(TEXT)
