@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import asdict, is_dataclass, replace
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -67,14 +67,14 @@ def as_output(context: Context, returned: Any) -> Output:
         returned = returned.to_dicts()
     elif hasattr(returned, "iloc"):  # pandas
         returned = returned.astype(object).where(returned.notna(), None).to_dict("records")
-    match returned:
+    match returned := _fields_of(returned):
         case Output():
             return returned
         case None:
             return Output(summary="done")
         case str():
             return Output(summary=_summary(returned), text=returned, values={"value": returned})
-        case Mapping() | BaseModel():
+        case Mapping():
             named = to_jsonable_python(dict(returned), fallback=str)
             values = {name: value for name, value in named.items() if not isinstance(value, list | dict)}
             text = to_json(named).decode()
@@ -90,8 +90,16 @@ def as_output(context: Context, returned: Any) -> Output:
     return Output(summary=_summary(str(value)), text=str(value), values={"value": value})
 
 
+def _fields_of(value: Any) -> Any:
+    """A model or a dataclass as its named values. Anything else stays as it is."""
+    if isinstance(value, BaseModel) and not isinstance(value, Output):
+        return dict(value)
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
 def _as_row(each: Any) -> Mapping[str, Any]:
-    return dict(each) if isinstance(each, Mapping | BaseModel) else {"value": each}
+    named = _fields_of(each)
+    return named if isinstance(named, Mapping) else {"value": each}
 
 
 def _summary(text: str) -> str:

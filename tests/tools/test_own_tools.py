@@ -1,6 +1,7 @@
 import os
 import subprocess
 import time
+from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
@@ -41,6 +42,20 @@ def test_other_results_become_values(bench, returned, values):
         return returned
 
     assert bench.run("answer").values == values
+
+
+def test_a_dataclass_gives_named_values_and_several_give_rows(bench):
+    @dataclass
+    class Ticket:
+        id: int
+        state: str
+
+    @tool(risk="read", stops_itself=True)
+    def tickets(many: bool):
+        return [Ticket(7, "open")] if many else Ticket(7, "open")
+
+    assert bench.run("tickets", {"many": False}).values == {"id": 7, "state": "open"}
+    assert bench.rows(bench.run("tickets", {"many": True}).table) == [{"id": 7, "state": "open"}]
 
 
 def test_a_tool_that_declares_no_risk_waits_at_the_gate():
