@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
@@ -12,7 +12,6 @@ import click
 from prefect_digest.errors import DigestError, JobError, NotFound
 
 if TYPE_CHECKING:
-    from prefect_digest.jobs.job import Job
     from prefect_digest.running.results import Result
 
 json_option = click.option(
@@ -32,12 +31,12 @@ def local_time(moment: datetime) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
-def moment_of(as_of: str | None, job: "Job") -> datetime | None:
-    """The time given to `--as-of`, in the job's zone unless it names one."""
+def moment_of(as_of: str | None, zone: tzinfo) -> datetime | None:
+    """The time given to `--as-of`, in this zone unless it names one."""
     from prefect_digest.jobs.schedule import in_zone, parse_moment
 
     try:
-        return in_zone(parse_moment(as_of), job.zone) if as_of else None
+        return in_zone(parse_moment(as_of), zone) if as_of else None
     except ValueError as error:
         raise JobError(f"--as-of: {error}") from None
 

@@ -53,7 +53,7 @@ def search(
 ) -> None:
     """What did we learn about this?"""
     opened = _open(job, reader)
-    found = opened.recall(" ".join(query), count, now=moment_of(as_of, opened.job))
+    found = opened.recall(" ".join(query), count, now=moment_of(as_of, opened.job.zone))
     if as_json:
         echo_json([each.model_dump(mode="json") for each in found])
         return

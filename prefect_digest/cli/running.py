@@ -82,7 +82,7 @@ def run(file: Path | None, topic: str | None, as_json: bool, as_of: str | None) 
     with failure_as_result(as_json):
         with redirect_stdout(sys.stderr):
             job, parameters = _job(file, topic)
-            moment = moment_of(as_of, job)
+            moment = moment_of(as_of, job.zone)
             with _head_start(job, moment):
                 from prefect_digest.flows.launching import run_here
 
@@ -106,7 +106,7 @@ def preview(file: Path | None, topic: str | None, as_json: bool, as_of: str | No
 
         previewing = import_module(f"prefect_digest.{_PREVIEWS[job.kind]}.preview")
         shown = previewing.preview(
-            open_ledger(), job, moment_of(as_of, job) or datetime.now(UTC), explain=explain
+            open_ledger(), job, moment_of(as_of, job.zone) or datetime.now(UTC), explain=explain
         )
     if as_json:
         verdicts = (
