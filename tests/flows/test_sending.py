@@ -236,11 +236,12 @@ def test_the_owner_is_asked_about_a_send_from_a_terminal_too(newsroom, run, cli)
 
 
 def test_ctrl_c_gives_a_result_and_ends_the_run(newsroom, api, cli):
-    newsroom.web.add("/feed.xml", lambda _: time.sleep(3))
+    newsroom.publish("bridge")
+    newsroom.web.add("/articles/bridge", lambda _: time.sleep(3))  # Feeds are fetched before a run begins.
     process = start(
         "run", newsroom.job(), "--json", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     )
-    eventually(lambda: newsroom.web.hits("/feed.xml"))
+    eventually(lambda: newsroom.web.hits("/articles/bridge"))
     process.send_signal(signal.SIGINT)
 
     assert wait_for(process).json["status"] == "failed"
