@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from prefect_digest.errors import NotFound
-from prefect_digest.ledger import Ledger, progress
+from prefect_digest.ledger import Ledger, progress, runs
 from prefect_digest.ledger.memories import feedback, memories, preferences, shares, spaces
 from prefect_digest.ledger.stories import articles, entries, marks
 from prefect_digest.memory.index import remove_unused
@@ -54,4 +54,8 @@ def forget_job(ledger: Ledger, job: str) -> None:
                 connection.execute(table.delete().where(table.c.job == job))
             forget_cursors(connection, job)
             progress.forget(connection, job)
+            # The next run would go on with a killed one, whose steps read from the forgotten cursors.
+            for last in runs.latest(connection, job, 1):
+                if last.status in ("running", "crashed"):
+                    runs.update(connection, last.id, status="failed", summary="Stopped, and then forgotten.")
     remove_unused(ledger)

@@ -113,3 +113,12 @@ def test_doctor_checks_each_steps_secrets_and_database(plant, cli):
     )
     verdicts = {each["subject"]: each["verdict"] for each in cli("doctor", file, "--json").json}
     assert [verdicts[f"plant: step {id}"] for id in ("there", "gone", "api")] == ["ok", "problem", "problem"]
+
+
+def test_a_job_that_has_forgotten_does_not_go_on_with_a_killed_run(plant, run, cli, monkeypatch):
+    file = plant.job(card("read"))
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr("prefect_digest.pipelines.ending.end", lambda *_: (_ for _ in ()).throw(Killed()))
+        run(file)
+    cli("memory", "forget", "plant")
+    assert (run(file)["status"], plant.ran) == ("delivered", ["read", "read"])
