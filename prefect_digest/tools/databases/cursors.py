@@ -30,10 +30,10 @@ class Progress:
         if previous and self._has_ties:
             files = [context.path(file) for file in previous.files if file.endswith(_SUFFIX)]
             noted = json.loads(files[0].read_bytes()) if files and files[0].exists() else None
-            if noted is None:
-                self._has_ties = False
-            elif noted["column"] != column:  # The job was edited, and another column's value means nothing.
+            if noted and noted["column"] != column:  # An edited job: another column's value means nothing.
                 self._has_ties, self.after = False, start
+            elif noted is None or noted["rows"] is None:
+                self._has_ties = False
             else:
                 self._given.update(noted["rows"])
 
@@ -68,11 +68,17 @@ class Progress:
         return _plain(self.after if self._greatest is None else self._greatest)
 
     def save_ties(self) -> list[str]:
-        if self._greatest is None and not self._has_ties:
+        """A step that reaches no cursor inherits its last one, which the note then gives to no column."""
+        previous = self._context.previous
+        if self.reached is None and (previous is None or previous.cursor is None):
             return []
         file = self._context.new_file(_SUFFIX)
-        rows = list(self._given.elements()) if self._greatest is None else self._ties
-        self._context.path(file).write_text(json.dumps({"column": self._column, "rows": rows}))
+        earlier = list(self._given.elements()) if self._has_ties else None
+        note = {
+            "column": None if self.reached is None else self._column,
+            "rows": earlier if self._greatest is None else self._ties,
+        }
+        self._context.path(file).write_text(json.dumps(note))
         return [file]
 
 

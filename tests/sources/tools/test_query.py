@@ -174,6 +174,16 @@ def test_a_cursor_begins_after_start_and_again_when_its_column_is_edited(databas
         job.ids()
 
 
+def test_a_cursor_that_a_run_without_one_passed_on_is_not_taken_for_another_columns(database, bench):
+    job = Follower(bench, url=database.url, query="select *, id - 2 as place from users", cursor="id")
+    assert job.ids() == [1, 2]
+    job.arguments["cursor"] = None
+    assert job.ids() == [1, 2]
+    job.last = job.last.model_copy(update={"cursor": 2})  # As a pipeline keeps it.
+    job.arguments["cursor"] = "place"
+    assert job.ids() == [1, 2]
+
+
 def test_an_endless_query_is_stopped(database, bench):
     query = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
     with pytest.raises(TimedOut):
