@@ -44,6 +44,10 @@ class Item(Record):
         encodable
     )
 
+    @property
+    def body(self) -> str:
+        return self.text or self.summary
+
 
 class Failure(Record):
     """A source, model or channel that did not work, and why."""

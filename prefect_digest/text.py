@@ -1,6 +1,8 @@
 """Fetched text made fit for one line."""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 # Control characters, lone surrogates, and the marks that hide or reverse the direction of what follows.
 UNPRINTABLE = re.compile(
@@ -29,3 +31,12 @@ def shorten(text: str, limit: int) -> str:
 def letters_of(text: str) -> str:
     """For comparing quotes whatever their case, spacing and punctuation."""
     return "".join(filter(str.isalnum, text.lower()))
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Each string of a JSON value, keys aside."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(each)

@@ -17,7 +17,7 @@ from prefect_digest.asking.proposing import reminder_text
 from prefect_digest.cli import main
 from prefect_digest.flows import deploying, schedules
 from prefect_digest.flows.managing import Manager
-from prefect_digest.flows.recovery import in_pool
+from prefect_digest.flows.queries import in_pool
 from prefect_digest.flows.serving import own_pool
 from prefect_digest.jobs.loading import job_files, load_job
 from prefect_digest.jobs.registry import claim

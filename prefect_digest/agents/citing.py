@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from textwrap import wrap
-from typing import Any
 
 from prefect_digest.agents import results
 from prefect_digest.agents.session import Session
@@ -17,7 +16,7 @@ from prefect_digest.memory import words
 from prefect_digest.records import Claim, Item
 from prefect_digest.reports import check
 from prefect_digest.reports.sentences import addresses_a_model, terms
-from prefect_digest.text import letters_of, one_line
+from prefect_digest.text import letters_of, one_line, strings_in
 from prefect_digest.tools.errors import ToolError
 
 _MOST_PASSAGES = 20_000
@@ -56,14 +55,6 @@ class Judged:
     passage: Passage | None
     """What supports it or, if it has a fault, what it truly quoted or plainly retells."""
     fault: str = ""
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
 
 
 class Evidence:
@@ -129,7 +120,7 @@ class Evidence:
             given = {name: value for name, value in step.arguments.items() if name != "reason"}
             # Searching for some words, and then finding them, is no echo.
             is_search = step.tool in ("web_search", "scan_log", *_NOT_SOURCES) or not step.tool
-            for text in () if is_search else _strings(given):
+            for text in () if is_search else strings_in(given):
                 phrases = [*_sentences(text), *text.split("'")[1::2]]
                 said = said + [letters_of(each) for each in phrases if _is_statement(each)]
             by_key[step.key] = said
@@ -144,7 +135,7 @@ class Evidence:
             dated = item.model_copy(
                 update={"published": item.published or entry.at, "text": "", "summary": ""}
             )
-            for text in (*_sentences(results.body_of(item)), *_sentences(item.title)):
+            for text in (*_sentences(item.body), *_sentences(item.title)):
                 yield Passage(step.key, dated, text)
         if output.items:
             return

@@ -11,7 +11,6 @@ from pydantic import Field, NonNegativeInt
 from prefect_digest.agents.cleaning import cleaned
 from prefect_digest.agents.own import own_tool
 from prefect_digest.jobs.spec import Spec, unknown
-from prefect_digest.records import Item
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.output import Output, Table
@@ -63,10 +62,6 @@ def rows_of(context: Context, output: Output) -> Iterator[str]:
         yield from (cleaned(row_text(row)) for row in rows)
 
 
-def body_of(item: Item) -> str:
-    return item.text or item.summary
-
-
 def lines_of(context: Context, output: Output) -> Iterator[str]:
     """What a whole output says to a model, past its summary. Rows are read only as they are asked for."""
     if output.text:
@@ -84,7 +79,7 @@ def lines_of(context: Context, output: Output) -> Iterator[str]:
 def _lines_of_items(output: Output) -> Iterator[str]:
     for item in output.items:
         yield f"{item.title} <{item.url}>" + (f" {item.published:%Y-%m-%d}" if item.published else "")
-        yield body_of(item)
+        yield item.body
 
 
 def hash_of_rows(context: Context, table: Table) -> object:

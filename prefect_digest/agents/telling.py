@@ -54,7 +54,7 @@ def _of_output(session: Session, entry: CallEntry, kept: Output) -> Telling:
     if has_more and entry.tool != READ_RESULT:
         text += f'\n[There is more: read_result(id="{entry.key}", start={results.SHOWN}), or use its `find`.]'
     # A summary may repeat the arguments, and so make one result look like two.
-    content = body or output.summary, output.text, [results.body_of(item) for item in output.items]
+    content = body or output.summary, output.text, [item.body for item in output.items]
     rows = results.hash_of_rows(context, output.table) if output.table and has_more else None
     return Telling(text, body or output.summary, fingerprint(content, rows))
 

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import json
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,6 +20,7 @@ from prefect_digest.delivery.channels.borrowed import Borrowed
 from prefect_digest.delivery.channels.hook import Named
 from prefect_digest.delivery.channels.replies import Reply, judge_status
 from prefect_digest.errors import MissingSecret
+from prefect_digest.text import strings_in
 
 
 def channel_of(block: Block, name: str) -> Channel:
@@ -77,7 +77,7 @@ class Notifier(Borrowed):
 
     @property
     def secrets(self) -> list[str]:
-        return list(_texts(self._settings()))
+        return list(strings_in(self._settings()))
 
     def notify(self, title: str, body: str) -> Outcome:
         for service in getattr(self.block, "_apprise_client", ()):
@@ -98,11 +98,3 @@ class Notifier(Borrowed):
     def _settings(self) -> dict[str, Any]:
         dumped = self.block.model_dump(mode="json", context={"include_secrets": True})
         return {key: value for key, value in dumped.items() if not key.startswith("_")}
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)

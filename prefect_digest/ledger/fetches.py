@@ -8,8 +8,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, Integer, Table, Text, delete, func, select
 
 from prefect_digest.ledger.schema import UtcTime, metadata
-from prefect_digest.ledger.store import upsert
-from prefect_digest.ledger.stories import rows_among
+from prefect_digest.ledger.store import rows_among, upsert
 
 CACHE_BYTES = 200 * 2**20
 CACHE_AGE = timedelta(days=90)

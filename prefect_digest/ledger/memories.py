@@ -20,8 +20,7 @@ from sqlalchemy import (
 )
 
 from prefect_digest.ledger.schema import UtcTime, metadata
-from prefect_digest.ledger.store import dialect_insert, upsert
-from prefect_digest.ledger.stories import insert_missing, rows_among
+from prefect_digest.ledger.store import dialect_insert, insert_missing, rows_among, upsert
 
 shares = Table(
     "memory_shares",

@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from importlib import import_module
@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Connection, Engine, Table, func, select, text
+from sqlalchemy import Connection, Engine, Select, Table, func, select, text
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from prefect_digest.batching import batches
 from prefect_digest.errors import LedgerUnavailable
 
 # SQLite's other operational errors, such as a missing column, are bugs.
+MOST_BOUND = 500
+"""How many values go into one `IN`."""
 _SQLITE_TROUBLES = ("FULL", "IOERR", "BUSY", "CANTOPEN", "READONLY", "CORRUPT")
 _NEXT_TO_NOTHING = 2**20
 # A machine that loses power closes no connection. With these, PostgreSQL frees its locks within a minute.
@@ -149,3 +152,14 @@ def _upserting(dialect: str, table: Table, columns: tuple[str, ...]) -> Any:
     if changes := {name: statement.excluded[name] for name in columns if name not in keys}:
         return statement.on_conflict_do_update(index_elements=keys, set_=changes)
     return statement.on_conflict_do_nothing()
+
+
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        connection.execute(dialect_insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def rows_among(connection: Connection, query: Select[Any], column: Any, values: Iterable[Any]) -> list[Any]:
+    """The rows of `query` whose `column` is one of `values`, however many those are."""
+    queries = (query.where(column.in_(batch)) for batch in batches(values, MOST_BOUND))
+    return [row for each in queries for row in connection.execute(each)]

@@ -1,9 +1,8 @@
 """What each job has seen, the articles under its stories, and where each story stands."""
 
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from datetime import datetime
-from itertools import islice
 from typing import Any, Literal
 
 from sqlalchemy import (
@@ -12,14 +11,14 @@ from sqlalchemy import (
     Connection,
     Index,
     LargeBinary,
-    Select,
     Table,
     Text,
     select,
 )
 
+from prefect_digest.batching import batches
 from prefect_digest.ledger.schema import UtcTime, metadata
-from prefect_digest.ledger.store import dialect_insert
+from prefect_digest.ledger.store import MOST_BOUND, rows_among
 from prefect_digest.records import Item, Record, Story
 
 State = Literal["held", "released", "approved", "told", "discarded"]
@@ -100,22 +99,6 @@ def entry_body(story: Story, article_ids: list[str]) -> str:
     return EntryBody(story=story.model_copy(update={"items": []}), articles=article_ids).model_dump_json()
 
 
-def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        connection.execute(dialect_insert(connection, table).on_conflict_do_nothing(), rows)
-
-
-def batches(values: Iterable[Any], size: int = 500) -> Iterator[list[Any]]:
-    remaining = iter(values)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
-def rows_among(connection: Connection, query: Select[Any], column: Any, values: Iterable[Any]) -> list[Any]:
-    """The rows of `query` whose `column` is one of `values`, however many those are."""
-    return [row for batch in batches(values) for row in connection.execute(query.where(column.in_(batch)))]
-
-
 def items_by_id(connection: Connection, jobs: Collection[str], ids: Iterable[str]) -> dict[str, Item]:
     query = select(articles.c.id, articles.c.item).where(articles.c.job.in_(jobs))
     return {row.id: unpack_item(row.item) for row in rows_among(connection, query, articles.c.id, ids)}
@@ -149,7 +132,7 @@ def entries_of(
 ) -> dict[str, list[Entry]]:
     """Each story's entries, oldest first."""
     by_story: dict[str, list[Entry]] = {}
-    for batch in batches(stories):
+    for batch in batches(stories, MOST_BOUND):
         for entry in entries_where(connection, entries.c.job.in_(jobs), entries.c.story.in_(batch)):
             by_story.setdefault(entry.story.id, []).append(entry)
     return by_story

@@ -28,7 +28,7 @@ class Reading:
     def __init__(self, item: Item) -> None:
         self.item = item
         self.headline = profiles.headline(item)
-        self.body = profiles.body(item)
+        self.body = item.body
 
     @cached_property
     def lead(self) -> list[str]:

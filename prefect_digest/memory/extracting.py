@@ -9,9 +9,10 @@ from functools import cache, partial
 import numpy as np
 
 from prefect_digest import chores
+from prefect_digest.batching import batches
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.memories import pool
-from prefect_digest.ledger.stories import batches, entries_of
+from prefect_digest.ledger.stories import entries_of
 from prefect_digest.memory import novelty, profiles, ranking, referee, relevance, shelf
 from prefect_digest.memory.embedding import Embedder, embedder_for, pack
 from prefect_digest.memory.identity import article_id

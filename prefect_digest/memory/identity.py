@@ -35,7 +35,7 @@ def article_id(item: Item) -> str:
 
 def body_hash(item: Item) -> int:
     """Equal for copies of an article, whatever their links and, if the body is long, their headlines."""
-    body = item.text or item.summary
+    body = item.body
     if len(body.encode(errors="replace")) < _SHORTEST_DISTINCT_BODY:
         # "Weekly notes" is another article when it has another date.
         body = f"{item.title} {body} {item.published.date() if item.published else item.url}"

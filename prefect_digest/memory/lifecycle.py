@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from prefect_digest.ledger import stories as tables
 from prefect_digest.ledger import upsert
 from prefect_digest.ledger.memories import add_memories, feedback
+from prefect_digest.ledger.store import rows_among
 from prefect_digest.ledger.stories import UNTOLD, articles, entries
 from prefect_digest.memory.identity import article_id, storable, text_id
 from prefect_digest.records import Claim, Report, Story
@@ -95,5 +96,5 @@ def _conclusions(story: Story, report: Report, now: datetime) -> list[dict[str, 
 def _lead_vectors(connection: Connection, job: str, stories: list[Story]) -> dict[str, dict[str, Any]]:
     leads = {article_id(story.items[0]): story.id for story in stories if story.items}
     stored = select(articles.c.id, articles.c.model, articles.c.vector).where(articles.c.job == job)
-    rows = tables.rows_among(connection, stored, articles.c.id, leads)
+    rows = rows_among(connection, stored, articles.c.id, leads)
     return {leads[row.id]: {"model": row.model, "vector": row.vector} for row in rows}

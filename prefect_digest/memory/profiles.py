@@ -28,10 +28,6 @@ def headline(item: Item) -> str:
     return title
 
 
-def body(item: Item) -> str:
-    return item.text or item.summary
-
-
 def first_bytes(text: str, size: int) -> str:
     """Counted in bytes, Chinese and English say about as much."""
     return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
@@ -64,7 +60,7 @@ def _counted(text: str) -> Counter[str]:
 
 
 def profile_of(item: Item) -> Profile:
-    title, text = headline(item), first_bytes(body(item), _BODY_BYTES)
+    title, text = headline(item), first_bytes(item.body, _BODY_BYTES)
     in_title, in_lead, in_body = map(_counted, (title, first_bytes(text, _LEAD_BYTES), text))
     names = names_in(title, text)
 
@@ -88,4 +84,4 @@ def profile_of(item: Item) -> Profile:
 
 
 def gist_of(item: Item) -> str:
-    return words.gist(headline(item), first_bytes(body(item), 1000))
+    return words.gist(headline(item), first_bytes(item.body, 1000))

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 import numpy as np
 
 from prefect_digest.memory.identity import body_hash
-from prefect_digest.memory.profiles import body
 from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.records import Story
 
@@ -36,7 +35,7 @@ def merit(story: Story, relevance: float, liking: float, now: datetime) -> float
     recency = 0.4 + 0.6 * 0.5 ** (min(ages, default=_FRESH_FOR) / _FRESH_FOR)
     weight = max((item.weight for item in story.items), default=1.0)
     corroboration = 1 + 0.7 * math.log2(independent_sources(story))
-    has_text = any(body(item) not in ("", item.title) for item in story.items)
+    has_text = any(item.body not in ("", item.title) for item in story.items)
     substance = 1.0 if has_text else _BARE_HEADLINE
     return float(relevance * corroboration * recency * weight * substance * 4**liking)
 

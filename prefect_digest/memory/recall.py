@@ -17,7 +17,7 @@ from sqlalchemy import Connection, select
 
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.memories import memories
-from prefect_digest.ledger.stories import rows_among
+from prefect_digest.ledger.store import rows_among
 from prefect_digest.memory.chroma import IndexUnavailable
 from prefect_digest.memory.embedding import unpack
 from prefect_digest.memory.index import Index

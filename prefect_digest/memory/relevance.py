@@ -63,7 +63,7 @@ def _coverage(subjects: list[str], items: Sequence[Item]) -> Vectors:
     for item in items:
         found: set[str] = set()
         row = []
-        for place in (item.title, *(profiles.first_bytes(profiles.body(item), size) for size in (700, 6000))):
+        for place in (item.title, *(profiles.first_bytes(item.body, size) for size in (700, 6000))):
             found |= {*words.terms(place), *place}
             row.append(max(len(terms & found) / len(terms) for terms in wanted))
         covered.append(row)
@@ -93,7 +93,7 @@ def topic_evidence(topic: str, items: Sequence[Item], vectors: Vectors, embedder
     clearness = np.clip(best + 0.15 * in_words - 0.3, 0, None) ** 2
     expanded = vectors @ unit(clearness @ vectors + 0.05 * asked[1])
     breadth = np.full(len(items), _fully(naming).max())
-    length = np.log1p([min(len(item.title) + len(profiles.body(item)), 600) for item in items])
+    length = np.log1p([min(len(item.title) + len(item.body), 600) for item in items])
     columns = [
         own,
         of_company,
@@ -143,7 +143,7 @@ def _by_meaning(topic: str, items: Sequence[Item], vectors: Vectors, embedder: E
 
 
 def _in_english(item: Item) -> Item:
-    title, text = glossed(item.title[:300]), glossed(profiles.body(item)[:_GLOSSED_CHARACTERS])
+    title, text = glossed(item.title[:300]), glossed(item.body[:_GLOSSED_CHARACTERS])
     return item.model_copy(update={"title": title, "text": text, "summary": ""})
 
 

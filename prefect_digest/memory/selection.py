@@ -6,9 +6,11 @@ from datetime import datetime
 from sqlalchemy import Connection
 from sqlalchemy import select as query
 
+from prefect_digest.batching import batches
 from prefect_digest.ledger import Ledger, upsert
 from prefect_digest.ledger import stories as tables
 from prefect_digest.ledger.memories import join_pool
+from prefect_digest.ledger.store import MOST_BOUND, rows_among
 from prefect_digest.ledger.stories import UNTOLD, entries, marks
 from prefect_digest.memory import identity
 from prefect_digest.memory.lifecycle import approve, discard, entry_row, release, tell
@@ -41,9 +43,7 @@ def _settled(job: MemorySettings, ledger: Ledger, items: Sequence[Item]) -> dict
         marks.c.job == job.name, marks.c.rules.is_(None) | (marks.c.rules == identity.rules_hash(job))
     )
     with ledger.reading() as connection:
-        rows = tables.rows_among(
-            connection, standing, marks.c.key, {identity.mark(item)[0] for item in items}
-        )
+        rows = rows_among(connection, standing, marks.c.key, {identity.mark(item)[0] for item in items})
     return {(row.key, row.revision): row.story for row in rows}
 
 
@@ -107,7 +107,7 @@ def record(
             query(entries.c.story, entries.c.report).where(untold, entries.c.state == "held")
         ).all()
     )
-    for batch in tables.batches(story.id for story in selection.stories):
+    for batch in batches((story.id for story in selection.stories), MOST_BOUND):
         connection.execute(entries.delete().where(untold, entries.c.story.in_(batch)))
     written = {story.id: story for story in report.stories} if report else {}
     if report:

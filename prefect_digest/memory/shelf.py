@@ -11,7 +11,8 @@ from sqlalchemy import bindparam, select
 
 from prefect_digest.ledger import Ledger
 from prefect_digest.ledger.memories import memories
-from prefect_digest.ledger.stories import articles, marks, rows_among, unpack_item
+from prefect_digest.ledger.store import rows_among
+from prefect_digest.ledger.stories import articles, marks, unpack_item
 from prefect_digest.memory import identity, profiles
 from prefect_digest.memory.chroma import IndexUnavailable
 from prefect_digest.memory.conflicts import Reading

@@ -52,9 +52,7 @@ def hits(items: Sequence[Item]) -> Vectors:
     """How much of each theme's vocabulary each item uses; a headline counts double."""
     rows = []
     for item in items:
-        counts = Counter(
-            2 * _words_in(item.title) + _words_in(profiles.first_bytes(profiles.body(item), 4000))
-        )
+        counts = Counter(2 * _words_in(item.title) + _words_in(profiles.first_bytes(item.body, 4000)))
         rows.append([sum(min(counts[word], 9) ** 0.5 for word in own & counts.keys()) for own in _WORDS])
     return np.array(rows, dtype=np.float32)
 

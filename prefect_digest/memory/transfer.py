@@ -18,16 +18,8 @@ from prefect_digest.ledger.memories import (
     preferences,
     spaces,
 )
-from prefect_digest.ledger.stories import (
-    EntryBody,
-    State,
-    articles,
-    entries,
-    insert_missing,
-    marks,
-    pack_item,
-    unpack_item,
-)
+from prefect_digest.ledger.store import insert_missing
+from prefect_digest.ledger.stories import EntryBody, State, articles, entries, marks, pack_item, unpack_item
 from prefect_digest.memory.identity import article_id, storable, text_id
 from prefect_digest.memory.profiles import profile_of
 from prefect_digest.memory.settings import MemorySettings

@@ -22,7 +22,7 @@ def quoted(item: Item, sentence: str) -> Claim:
 def _lead_claim(item: Item) -> Claim:
     """The sentence of its lead that best bears out its headline."""
     headline = set(words.terms(item.title))
-    lead = words.sentences((item.text or item.summary)[:2000])[:3] or [item.title]
+    lead = words.sentences(item.body[:2000])[:3] or [item.title]
     return quoted(item, max(lead, key=lambda each: len(headline & set(words.terms(each)))))
 
 

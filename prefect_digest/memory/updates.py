@@ -43,7 +43,7 @@ class Known:
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = items
-        self._text = "\n".join(f"{item.title}\n{profiles.body(item)[:_MOST_CHARACTERS]}" for item in items)
+        self._text = "\n".join(f"{item.title}\n{item.body[:_MOST_CHARACTERS]}" for item in items)
 
     @cached_property
     def figures(self) -> list[Figure]:
@@ -67,7 +67,7 @@ class Known:
 
     @cached_property
     def has_bodies(self) -> bool:
-        return any(profiles.body(item) for item in self.items)
+        return any(item.body for item in self.items)
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -77,7 +77,7 @@ class Known:
         return sentence in self._text
 
     def has_body_of(self, article: Reading) -> bool:
-        return len(article.body) > 60 and any(article.body == profiles.body(item) for item in self.items)
+        return len(article.body) > 60 and any(article.body == item.body for item in self.items)
 
     def lacks(self, figure: Figure) -> bool:
         return figure.kind != "date" and not any(figure.agrees_with(known) for known in self.figures)
@@ -174,7 +174,7 @@ def likeliest_turn(articles: Sequence[Reading], known: Known, embedder: Embedder
 def _edits_of_a_copy(article: Reading, known: Known) -> list[Fact]:
     """A corrected article may come under a new link."""
     for item in reversed(known.items):
-        if substitutions(article.body_pieces, pieces(profiles.body(item)), 0.85) is not None:
+        if substitutions(article.body_pieces, pieces(item.body), 0.85) is not None:
             return corrections(article, item, known)
     return []
 
@@ -199,7 +199,7 @@ def _sentence_on(event: str, article: Reading) -> str:
 
 
 def _sentences_of(item: Item) -> list[str]:
-    return [*words.sentences(profiles.body(item)[:_MOST_CHARACTERS]), item.title]
+    return [*words.sentences(item.body[:_MOST_CHARACTERS]), item.title]
 
 
 def corrections(article: Reading, earlier: Item, known: Known) -> list[Fact]:

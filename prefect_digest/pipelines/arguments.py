@@ -1,7 +1,7 @@
 """`{{ expression }}` in a card's arguments. What it gives is only ever a value."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -13,6 +13,7 @@ from prefect_digest import secrets
 from prefect_digest.jobs.loading import describe
 from prefect_digest.jobs.spec import Spec, key_of
 from prefect_digest.pipelines.expressions import as_text
+from prefect_digest.text import strings_in
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tool import Tool
 
@@ -62,14 +63,6 @@ def _place_of(tool: Tool, key: str) -> Place:
     return _OWN_PLACES.get((tool.name, key_of(key))) or _PLACES.get(key_of(key), "text")
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
-
-
 def _mapped(value: Any, change: Callable[[str], Any]) -> Any:
     match value:
         case str():
@@ -87,7 +80,7 @@ def _mapped(value: Any, change: Callable[[str], Any]) -> Any:
 
 
 def expressions_in(value: Any) -> list[str]:
-    return [slot.strip() for text in _texts(value) for slot in _SLOT.findall(text)]
+    return [slot.strip() for text in strings_in(value) for slot in _SLOT.findall(text)]
 
 
 def _place_within(text: str, place: Place) -> Place:
@@ -109,7 +102,7 @@ def _check_place(key: str, text: str, place: Place) -> None:
 def check(tool: Tool, written: Mapping[str, Any], context: Any) -> None:
     """Raises `ValueError` for whatever is wrong that does not depend on a run's values."""
     for key, value in written.items():
-        for text in _texts(value):
+        for text in strings_in(value):
             _check_place(key, text, _place_of(tool, key))
     varying = {key_of(key) for key, value in written.items() if expressions_in(value)}
     try:

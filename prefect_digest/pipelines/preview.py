@@ -17,6 +17,7 @@ from prefect_digest.pipelines.cards import Step
 from prefect_digest.pipelines.past import Past
 from prefect_digest.records import Exhibit, Report
 from prefect_digest.reports.rendering import render
+from prefect_digest.reports.wording import Wording
 from prefect_digest.running.calls import folder_of
 from prefect_digest.running.preview import Preview, save_preview
 from prefect_digest.running.results import ReportFile, Result, Usage, explain
@@ -67,14 +68,8 @@ class _Rehearsal:
         else:
             plan = calling.plan(call.tool, context, call.arguments)
             if (output := plan.needless) is None:
-                words = (
-                    "{}（预览，未执行）"
-                    if board.job.language.startswith("zh")
-                    else "{} (not done in a preview)"
-                )
-                self.plans.append(
-                    Exhibit(title=words.format(step.heading), step=step.id, text=redact(plan.summary))
-                )
+                title = Wording(board.job.language).say("only_previewed", step=step.heading)
+                self.plans.append(Exhibit(title=title, step=step.id, text=redact(plan.summary)))
                 self.plans += plan.exhibits
                 return board.entry(step, "waiting", f"not done in a preview: {plan.summary}")
         output = call.finished(output)

@@ -14,6 +14,7 @@ from prefect_digest.pipelines.board import Board
 from prefect_digest.pipelines.cards import Step
 from prefect_digest.records import Exhibit, Failure, Report
 from prefect_digest.reports.settings import BUILT_IN_TEMPLATES
+from prefect_digest.reports.wording import Wording
 from prefect_digest.running.calls import folder_of
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.exhibits import exhibit_of
@@ -84,8 +85,8 @@ def _shown_of(board: Board, step: Step, output: Output) -> list[Exhibit]:
         and step.show is not False
         and not any(each.rows and each.columns == list(output.aside.columns) for each in shown)
     ):
-        words = "{}：未通过检查的行" if job.language.startswith("zh") else "{}: rows set aside"
-        shown.append(exhibit_of(context, output.aside, words.format(step.heading)))
+        title = Wording(job.language).say("set_aside", step=step.heading)
+        shown.append(exhibit_of(context, output.aside, title))
     ours = {"step": step.id, "stale_since": output.stale_since, "values": output.values}
     return [each.model_copy(update=ours) for each in shown]
 

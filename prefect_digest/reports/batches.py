@@ -57,6 +57,6 @@ def needs_translating(job: ReportSettings, story: Story) -> bool:
     """Whether its headline is in another language than the job's. The article tells more than a headline."""
     if is_mostly_unspaced(story.title) != job.language.startswith(("zh", "ja", "ko")):
         return True
-    opening = "".join((item.text or item.summary)[:_READ_FOR_LANGUAGE] for item in story.items[:1])
+    opening = "".join(item.body[:_READ_FOR_LANGUAGE] for item in story.items[:1])
     same_script = is_mostly_unspaced(opening) == is_mostly_unspaced(story.title)
     return not check.is_in_language(f"{story.title} {opening}" if same_script else story.title, job.language)

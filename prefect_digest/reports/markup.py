@@ -6,8 +6,7 @@ from functools import lru_cache
 from itertools import groupby
 from urllib.parse import urlsplit
 
-from prefect_digest.text import one_line as one_line
-from prefect_digest.text import shorten as shorten
+from prefect_digest.text import one_line
 
 _ENTITY = re.compile(r"&(?=[#]?\w{1,40};)")
 _MARKUP = re.compile(

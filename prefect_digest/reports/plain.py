@@ -68,7 +68,7 @@ def key_claims(story: Story, count: int, language: str) -> list[Claim]:
 def leads_read_ahead(items: Sequence[Item]) -> Iterator[Chore]:
     """Most articles end up listed with one sentence, which can be looked for before they are judged."""
     for item in items[: _OPENINGS_KEPT // 2]:
-        yield partial(_opening, item.text or item.summary, _SENTENCES_FOR_A_LEAD)
+        yield partial(_opening, item.body, _SENTENCES_FOR_A_LEAD)
 
 
 def quotable(story: Story, language: str) -> list[Claim]:
@@ -111,7 +111,7 @@ def _opening(text: str, depth: int) -> list[tuple[str, frozenset[str]]]:
 def _candidates(
     title: str, items: list[Item], language: str, depth: int = _SENTENCES_READ
 ) -> list[_Candidate]:
-    read = [_opening(item.text or item.summary, depth) for item in items]
+    read = [_opening(item.body, depth) for item in items]
     in_title, headlines = terms(title), terms(" ".join([title, *(item.title for item in items)]))
     articles_with = Counter(term for article in read for term in set().union(*(own for _, own in article)))
     sentences_with = Counter(term for article in read for _, own in article for term in own)
@@ -190,7 +190,7 @@ def _repeats(candidate: _Candidate, chosen: _Candidate) -> bool:
 
 def _last_resort(item: Item, story: Story) -> Claim:
     """With no full-length sentence to quote: a line of a short note, such as a changelog, or the headline."""
-    body = item.text or item.summary
+    body = item.body
     if story.kind == "new" and len(body) <= _LONGEST_FALLBACK:
         for sentence in prose(body, shortest=_SHORTEST_NOTE):
             fit = is_whole(sentence) or (

@@ -27,6 +27,8 @@ _ENGLISH = {
     "undated": "undated",
     "unnamed": "source",
     "untitled": "Untitled",
+    "set_aside": "{step}: rows set aside",
+    "only_previewed": "{step} (not done in a preview)",
     "zone": "Times are {zone}.",
     "quoted": "Sentences are the sources' own.",
     "written_by": "Written by {model} and checked against the sources.",
@@ -135,6 +137,8 @@ _ENGLISH = {
     "space": " ",
 }
 _CHINESE = {
+    "set_aside": "{step}：未通过检查的行",
+    "only_previewed": "{step}（预览，未执行）",
     "new": "{count} 条新消息",
     "updates": "{count} 条新进展",
     "stories": "{count} 条消息",

@@ -13,6 +13,7 @@ from prefect_digest.ledger.drafts import Draft, State
 from prefect_digest.ledger.parts import by_destination
 from prefect_digest.records import Failure, Record, Report, Story
 from prefect_digest.secrets import redact
+from prefect_digest.text import UNPRINTABLE
 from prefect_digest.trace import Event
 
 Status = Literal[
@@ -143,7 +144,8 @@ def failed(error: BaseException, run_id: str | None = None) -> Result:
 def explain(error: BaseException) -> str:
     if not isinstance(error, Exception):
         return "interrupted; the job's next run takes over its work"
-    return redact(str(error) if isinstance(error, DigestError) else f"{type(error).__name__}: {error}")
+    reason = str(error) if isinstance(error, DigestError) else f"{type(error).__name__}: {error}"
+    return UNPRINTABLE.sub("\ufffd", redact(reason))  # PostgreSQL stores no NUL.
 
 
 def usage_of(ledger: Ledger, run_id: str) -> Usage:

@@ -14,7 +14,7 @@ _SHORT_ARTICLE = 1000
 
 def parse_contents(response: Response, zone: tzinfo) -> list[Item]:
     if feed := parse_feed(response, zone):
-        return [item.model_copy(update={"text": item.text or item.summary}) for item in feed.items]
+        return [item.model_copy(update={"text": item.body}) for item in feed.items]
     return [parse_document(response).item(response.url, zone)]
 
 

@@ -186,6 +186,6 @@ def distinct_items(feed: Feed, location: str) -> list[Item]:
             # The page at a shared link is not this entry's, so the entry speaks for itself.
             own = links.digest(item.title, item.published or item.summary, url.partition("#")[2])
             place = key if links.is_web(url) else url.rpartition("/")[2]
-            update |= {"key": f"{place}#{own}", "text": item.text or item.summary or item.title}
+            update |= {"key": f"{place}#{own}", "text": item.body or item.title}
         items.append(item.model_copy(update=update))
     return items

@@ -16,13 +16,13 @@ from sqlalchemy import Connection, CursorResult, Float, Numeric, inspect
 from sqlalchemy.exc import SAWarning
 from sqlalchemy.types import NullType
 
+from prefect_digest.batching import batches
 from prefect_digest.secrets import redact
 from prefect_digest.sources.database import forbid_writes, limit_time, spelling_of
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.databases.reaching import STOPPABLE, InDatabase, opened
 from prefect_digest.tools.databases.values import converter_for
 from prefect_digest.tools.errors import ToolError
-from prefect_digest.tools.tables import staging
 
 Purpose = Literal["read", "plan", "add", "change"]
 BATCH_ROWS = 2000
@@ -214,7 +214,7 @@ class Target:
                     copy.write_row(row)
         else:
             insert = f"INSERT INTO {name} VALUES ({', '.join([self.placeholder] * len(names))})"
-            for batch in staging.batches(map(tuple, rows), BATCH_ROWS):
+            for batch in batches(map(tuple, rows), BATCH_ROWS):
                 self.context.seconds_left()
                 self.connection.exec_driver_sql(insert, batch)
         self._prepare(name, key)

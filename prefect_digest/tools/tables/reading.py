@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
 
+from prefect_digest.batching import batches
 from prefect_digest.jobs.fields import JobPath
 from prefect_digest.tools.context import Context
 from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError
@@ -74,9 +75,7 @@ def _stage(context: Context, path: Path, arguments: ReadTable, is_workbook: bool
     else:
         numbered = delimited.numbered_rows(path, arguments, grid)
     rows = layout.body(layout.filled_rows(numbered), arguments, grid)
-    grid.longest = staging.write_array(
-        file, (part for part in staging.batches(rows) if context.seconds_left())
-    )
+    grid.longest = staging.write_array(file, (part for part in batches(rows) if context.seconds_left()))
     return grid
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from prefect_digest.batching import batches
 from prefect_digest.tools.tables import dates, numbers
 from prefect_digest.tools.tables.names import literal
-from prefect_digest.tools.tables.staging import batches
 from prefect_digest.tools.tables.store import Connection
 
 NO_VALUE = ("na", "n/a", "n.a.", "#n/a", "null", "none", "nan", "nat", "nil", "-", "--", "–", "—", "\\n")

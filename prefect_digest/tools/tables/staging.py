@@ -1,21 +1,21 @@
 """Python rows on their way to DuckDB: a JSON file, and types that come from the values, not their looks."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache
-from itertools import chain, islice
+from itertools import chain
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from prefect_digest.batching import batches
 from prefect_digest.tools.errors import ToolError
 from prefect_digest.tools.tables.names import UNTYPED, literal, path_literal, quoted, unused
 
-Each = TypeVar("Each")
 MOST_COLUMNS = 2000
 _MOST_FIELDS = 200
 _DEEPEST = 12
@@ -137,12 +137,6 @@ def _plain(value: Any) -> Any:
         case Real():
             return float(value)
     return str(value)
-
-
-def batches(items: Iterable[Each], size: int = 2000) -> Iterator[list[Each]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def write_array(file: Path, parts: Iterable[list[Any]]) -> int:
