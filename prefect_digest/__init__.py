@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from prefect_digest.delivery.channel import Channel as Channel
     from prefect_digest.delivery.channel import Outcome as Outcome
     from prefect_digest.errors import DigestError as DigestError
+    from prefect_digest.flows.agent import agent as agent
     from prefect_digest.flows.brief import brief as brief
     from prefect_digest.flows.composing import call_tool as call_tool
     from prefect_digest.flows.composing import draft_report as draft_report
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "delivery.channel": ["Channel", "Outcome"],
     "errors": ["DigestError"],
+    "flows.agent": ["agent"],
     "flows.brief": ["brief"],
     "flows.pipeline": ["pipeline"],
     "flows.composing": ["call_tool", "draft_report", "rows_of"],

@@ -17,6 +17,14 @@ from tests.support.prefect_server import Up, eventually, start
 TRUE = "The payments API is degraded."
 
 
+def test_it_is_a_flow_that_python_can_call(project, api):
+    from prefect_digest import agent
+
+    result = agent(file=str(project.job(call("fetch_page", url=project.status), finish("nothing_to_report"))))
+    assert (result.status, result.outcome) == ("nothing_new", "nothing_to_report")
+    assert DEGRADED in project.model.results[0]
+
+
 def test_a_message_waits_for_approval_and_is_then_sent_once(project, api, run, cli):
     file = project.job(
         call("now"),
