@@ -1,9 +1,9 @@
-"""The time of each command, and of each source and channel through each interface, at two sizes.
+"""The time of each command, and of each source, tool and channel through each interface, at two sizes.
 
-    python -m benchmarks.interfaces DATA commands|sources|channels [--only NAME ...] [--articles 20]
+    python -m benchmarks.interfaces DATA commands|sources|tools|channels [--only NAME ...] [--articles 20]
 
 The articles are news excerpts that no speed work was tuned on. Every server is on loopback and answers at
-once. A Prefect server runs, and no model is used but for `ask`. Each measured run starts with empty caches.
+once. A Prefect server runs, and the model is a stand-in. Each measured run starts with empty caches.
 The command line is timed as a whole process, Python as a call in a process that has made one before, and a
 deployment under `up` from its pickup to its end.
 """
@@ -17,6 +17,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import prefect_digest
+from benchmarks import toolbox
 from benchmarks.measuring import EMPTY_FLOW, cost_of, show
 from benchmarks.news import rows_of
 from benchmarks.peer import pickups, seconds_between
@@ -49,7 +51,7 @@ class Site:
     def serve(self):
         self.up = self.stack.enter_context(Up(self.folder, self.home, self.api_url))
 
-    def run(self, name, interface):
+    def run(self, name, interface, kind="brief"):
         """Its seconds and its id. A run that does not end well stops the benchmark."""
         with closing(sqlite3.connect(self.home / "ledger.db")) as ledger, ledger:
             ledger.execute("delete from fetch_cache")
@@ -61,10 +63,9 @@ class Site:
             taken, _, states = pickups(self.up.api, run_id)
             return seconds_between(taken[0], states[-1][0]), run_id
         if interface == "python":
-            from prefect_digest import brief
-
+            flow = getattr(prefect_digest, kind)
             started = time.perf_counter()
-            result = brief(file).to_json()
+            result = flow(file).to_json()
             seconds = time.perf_counter() - started
         else:
             cost = cost_of([*COMMAND, "run", file, "--json"])
@@ -108,6 +109,30 @@ def time_sources(site, sizes, only):
         runs = [site.run(f"{name}-{interface}", interface) for interface in INTERFACES]
         read = next(event.outcome for event in events_of(runs[0][1]) if event.name == "read")
         print_row(name, [*(f"{seconds:.1f} s" for seconds, _ in runs), read])
+
+
+def time_tools(site, sizes, only):
+    """Tables have a thousand rows for each article. A write's time leaves out its plan."""
+    model = StandInModel(site.stack.enter_context(Web()))
+    os.environ.update(model.environment)
+    cases = []
+    for rows in sizes:
+        for kind, keys in toolbox.jobs(site.supply(str(len(rows)), rows), model).items():
+            for interface in (*INTERFACES, "warm-up"):
+                site.write(f"{kind}-{len(rows)}-{interface}", kind=kind, **keys)
+            cases.append((kind, f"{kind}-{len(rows)}"))
+    site.serve()
+    for kind, name in cases[:2]:
+        site.run(f"{name}-warm-up", "python", kind)
+    for kind, name in cases:
+        print_row(name, INTERFACES)
+        runs = [site.run(f"{name}-{interface}", interface, kind) for interface in INTERFACES]
+        calls = ([each for each in events_of(run_id) if each.kind == "tool"] for _, run_id in runs)
+        for same in zip(*calls, strict=True):
+            assert not any(each.outcome.startswith("failed") for each in same), same
+            if (tool := same[0].name.split()[-1].strip("()")) in only or not only:
+                print_row(f"  {tool}", [f"{each.seconds:.2f} s" for each in same])
+        print_row("  the whole run", [f"{seconds:.1f} s" for seconds, _ in runs])
 
 
 def _channels(site, only):
@@ -213,7 +238,12 @@ def time_commands(site, sizes, only):
 
 
 def main():
-    parts = {"commands": time_commands, "sources": time_sources, "channels": time_channels}
+    parts = {
+        "commands": time_commands,
+        "sources": time_sources,
+        "tools": time_tools,
+        "channels": time_channels,
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data")
     parser.add_argument("part", choices=parts)

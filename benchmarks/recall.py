@@ -22,6 +22,7 @@ import numpy as np
 
 from benchmarks import news
 from benchmarks.measuring import cost_of, show
+from prefect_digest.batching import batches
 from prefect_digest.ledger import stories as tables
 from prefect_digest.ledger.memories import add_memories
 from prefect_digest.memory import Memory, selection
@@ -45,7 +46,7 @@ def fill(ledger, rows, real, size):
     ages = random.integers(0, 360 * 86400, size) / 86400
     items = [news.as_item(row) for row in rows]
     profiles = [profile_of(item).tobytes() for item in items]
-    for batch in tables.batches(range(size), 10_000):
+    for batch in batches(range(size), 10_000):
         conclusions, articles, entries, marks = [], [], [], []
         for number in batch:
             item, id, at = items[main[number]], str(number), NOW - timedelta(days=ages[number])
@@ -91,7 +92,7 @@ def costs_of_runs(data, folder):
     """Each run finds a feed of 200 new entries, and reads a page for each."""
     rows, job, costs = news.rows_of(data, "topics-english"), folder / "news.yaml", []
     with Web() as web:
-        for number, batch in enumerate(islice(tables.batches(rows, RUN_SIZE), RUNS)):
+        for number, batch in enumerate(islice(batches(rows, RUN_SIZE), RUNS)):
             pages = ((row, page(escape(row["text"]), escape(row["title"]))) for row in batch)
             entries = [
                 entry(row["title"], web.add(f"/{row['id']}", html), NOW, row["text"]) for row, html in pages

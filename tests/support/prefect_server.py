@@ -91,7 +91,8 @@ class Api:
         eventually(lambda: self.http.patch(path, json=body).is_success)
 
     def deployment(self, name):
-        return self.http.get(f"/deployments/name/brief/{name}").raise_for_status().json()
+        (found,) = self.post("/deployments/filter", deployments={"name": {"any_": [name]}})
+        return found
 
     def start(self, job, **parameters):
         return self.post(f"/deployments/{self.deployment(job)['id']}/create_flow_run", parameters=parameters)[
