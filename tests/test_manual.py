@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, its job files load, and its first steps work as written."""
+"""The manual's links lead somewhere, its job files load, and its first steps and programs work."""
 
 import re
 import shlex
@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from prefect_digest.jobs.loading import load_job
+from tests.support.openai_server import StandInModel
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,3 +54,38 @@ def test_the_first_steps_tell_two_days_of_news(api, cli, tmp_path, monkeypatch):
     finished = [cli(*shlex.split(line)[1:]) for line in commands.splitlines()]
     assert [each.code for each in finished] == [0] * len(finished)
     assert "Update: " in finished[-2].out and "delivered" in finished[-1].out
+
+
+def names_from(page):
+    """What the page's first program defines."""
+    names = {"__name__": "example"}
+    exec(blocks(ROOT / "docs" / page, "python")[0], names)
+    return names
+
+
+def test_the_brief_is_called_from_python(api, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("init")
+    assert names_from("python.md")["result"].status == "delivered"
+
+
+def test_the_memory_is_used_from_python(api, newsroom, run, capsys):
+    run(newsroom.job("open-models"))
+    (document,) = names_from("memory.md")["documents"]
+    assert "commercial use" in document.page_content
+    assert "https://example.org/aurora" in capsys.readouterr().out
+
+
+def test_the_jobs_model_is_asked_from_a_flow(api, newsroom, web, monkeypatch):
+    from prefect import flow
+
+    from prefect_digest import open_run
+
+    StandInModel(web, monkeypatch).answers = [{"is_good_news": True}]
+
+    @flow
+    def own():
+        with open_run(newsroom.job(model="openai:stand-in")) as run:
+            return names_from("models.md")["mood_of"](run, "The bridge has reopened.")
+
+    assert own().is_good_news
