@@ -158,7 +158,7 @@ def local_server(port: int) -> Iterator[str]:
             stderr=output,
             start_new_session=True,
         )
-    stopping = threading.Event()
+    stopping, stopped = threading.Event(), f"the Prefect server has stopped; see {log}"
 
     def stop_with_server() -> None:
         """No job can run without it, and a service manager restarts only what has exited."""
@@ -166,6 +166,7 @@ def local_server(port: int) -> Iterator[str]:
         if not stopping.is_set():
             # Retries of the queued logs would keep this process for another minute.
             _configure(PREFECT_CLIENT_MAX_RETRIES="0")
+            exit_within(20, stopped)
             os.kill(os.getpid(), signal.SIGTERM)
 
     try:
@@ -182,7 +183,7 @@ def local_server(port: int) -> Iterator[str]:
         threading.Thread(target=stop_with_server, daemon=True).start()
         yield origin
         if process.returncode is not None:
-            raise DigestError(f"the Prefect server has stopped; see {log}")
+            raise DigestError(stopped)
     finally:
         stopping.set()
         (home() / "server-address").unlink(missing_ok=True)
@@ -191,6 +192,21 @@ def local_server(port: int) -> Iterator[str]:
             process.communicate(timeout=20)
         except subprocess.TimeoutExpired:
             process.kill()
+
+
+def exit_within(seconds: float, reason: str) -> None:
+    """End this process then, if it has not ended by itself. Its server and warm process follow it.
+
+    Cancelling Prefect's worker can leave exceptions that are each other's context, on which anyio spins.
+    """
+
+    def give_up() -> None:
+        os.write(2, f"Error: {reason}\n".encode())
+        os._exit(1)
+
+    timer = threading.Timer(seconds, give_up)
+    timer.daemon = True
+    timer.start()
 
 
 def drain() -> None:

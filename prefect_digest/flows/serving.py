@@ -16,7 +16,10 @@ from prefect_digest.flows import deploying, forms, recovery
 from prefect_digest.jobs.job import Job
 from prefect_digest.ledger import Ledger
 from prefect_digest.running.health import report_broken_file
+from prefect_digest.server import exit_within
 from prefect_digest.warm import stand_in
+
+_STOP_SECONDS = 120
 
 
 def own_pool(ledger: Ledger) -> str:
@@ -52,4 +55,5 @@ async def serve(
             group.start_soon(lambda: worker.start(printer=lambda _: on_ready()))
             await anext(signals)
             logging.getLogger(__name__).info("Stopping")
+            exit_within(_STOP_SECONDS, "the worker did not stop in time; the next `up` resumes its runs")
             group.cancel_scope.cancel()

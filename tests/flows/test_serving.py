@@ -1,5 +1,7 @@
 """Jobs as deployments under `up`."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -277,6 +279,12 @@ def test_work_and_edits_survive_restarts_of_up_and_its_server(newsroom, home):
         assert up.process.wait(45) == 1 and "server has stopped" in up.log.read_text()
     assert len(newsroom.messages("owner")) == 1
     assert [slugs_in(message) for message in newsroom.messages()] == [{"bridge"}]
+
+
+def test_a_stop_that_spins_is_cut_short():
+    program = "from prefect_digest.server import exit_within\nexit_within(0.1, 'stuck')\nwhile True: pass"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (1, "Error: stuck\n")
 
 
 def test_slots_missed_in_downtime_become_one_run_which_its_approval_resumes(newsroom, home, api):
