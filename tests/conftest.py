@@ -36,6 +36,12 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_secrets(monkeypatch):
+    """Ports are used again, so an address that one test concealed would be blanked out of another's."""
+    monkeypatch.setattr("prefect_digest.secrets._stand_ins", {})
+
+
 @pytest.fixture
 def ledger(home):
     from prefect_digest.ledger import open_ledger

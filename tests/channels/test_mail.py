@@ -195,8 +195,6 @@ def test_every_key_can_come_from_the_environment(smtp, monkeypatch):
     }
     for key, value in values.items():
         monkeypatch.setenv(f"MAIL_{key}", str(value))
-    # These values would otherwise be hidden from every later test's errors.
-    monkeypatch.setattr("prefect_digest.secrets._stand_ins", {})
     written = {"type": "smtp"} | {key: f"${{MAIL_{key}}}" for key in values}
 
     assert send(written).status == "sent"

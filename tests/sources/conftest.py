@@ -4,7 +4,6 @@ from functools import partial
 import pytest
 from sqlalchemy import create_engine
 
-from prefect_digest import secrets
 from prefect_digest.sources import retries
 from prefect_digest.sources.providers import brave, duckduckgo
 from prefect_digest.sources.types import arxiv
@@ -16,7 +15,6 @@ from tests.support.web import Web
 @pytest.fixture(autouse=True)
 def quick_and_offline(monkeypatch):
     monkeypatch.setattr(retries, "FIRST_BACKOFF_SECONDS", 0.001)
-    monkeypatch.setattr(secrets, "_stand_ins", {})
     for service in (arxiv, brave, duckduckgo):
         monkeypatch.setattr(service, "SECONDS_BETWEEN_REQUESTS", 0.001)
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "searxng_url", "tavily_api_key"):
