@@ -16,9 +16,9 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from prefect_digest.batching import batches
 from prefect_digest.errors import LedgerUnavailable
 
-# SQLite's other operational errors, such as a missing column, are bugs.
 MOST_BOUND = 500
 """How many values go into one `IN`."""
+# SQLite's other operational errors, such as a missing column, are bugs.
 _SQLITE_TROUBLES = ("FULL", "IOERR", "BUSY", "CANTOPEN", "READONLY", "CORRUPT")
 _NEXT_TO_NOTHING = 2**20
 # A machine that loses power closes no connection. With these, PostgreSQL frees its locks within a minute.

@@ -18,7 +18,7 @@ from prefect_digest.sources.coverage import Cursor, rescoped, sift, window_start
 from prefect_digest.sources.scrubbing import identified, scrubbed
 from prefect_digest.sources.settings import SourceSettings
 from prefect_digest.sources.source import Source
-from prefect_digest.sources.threads import on_own_loop, result_of
+from prefect_digest.sources.threads import on_own_loop, waited_for
 from prefect_digest.text import one_line, shorten
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Round:
 
     def answers(self) -> dict[str, Found]:
         """Wait for them all. By each source's id."""
-        return result_of(self._outcome, self._only_parsing)
+        return waited_for(self._outcome, self._only_parsing)
 
     @property
     def is_abandoned(self) -> bool:

@@ -42,7 +42,7 @@ def on_own_loop(work: Coroutine[Any, Any, T]) -> Future[T]:
     return started(run)
 
 
-def result_of(outcome: Future[T], only_parsing: Future[None] | None = None) -> T:
+def waited_for(outcome: Future[T], only_parsing: Future[None] | None = None) -> T:
     """Does chores once the work settles `only_parsing`: it has much to parse and nothing to import."""
     if only_parsing:
         either: list[Future[Any]] = [outcome, only_parsing]
@@ -52,7 +52,7 @@ def result_of(outcome: Future[T], only_parsing: Future[None] | None = None) -> T
 
 
 def run_to_end(work: Coroutine[Any, Any, T], only_parsing: Future[None] | None = None) -> T:
-    return result_of(on_own_loop(work), only_parsing)
+    return waited_for(on_own_loop(work), only_parsing)
 
 
 async def in_thread(work: Callable[[], T]) -> T:
