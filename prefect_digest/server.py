@@ -68,6 +68,14 @@ def find_server() -> None:
         return  # The command meets this too, where it can give a proper result.
     if not os.environ.get("PREFECT_API_URL") and address.exists() and _is_up():
         _configure(PREFECT_API_URL=address.read_text(), PREFECT_API_AUTH_STRING=auth_string())
+    if os.environ.get("PREFECT_API_URL", "").startswith(("http://127.0.0.1:", "http://localhost:")):
+        _configure(**_without_tls())
+
+
+def _without_tls() -> dict[str, str]:
+    """For a plain server on this machine. Each of a run's seven clients would load every authority."""
+    name = "PREFECT_API_SSL_CERT_FILE"
+    return {} if name in os.environ else {name: str(Path(__file__).with_name("no-authorities.pem"))}
 
 
 def configured_url() -> str | None:
@@ -105,6 +113,7 @@ def start_temporary_server() -> None:
         PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS=str(START_SECONDS),
         PREFECT_SERVER_API_AUTH_STRING=auth_string(),
         PREFECT_API_AUTH_STRING=auth_string(),
+        **_without_tls(),
     )
     # Two that start at once would both migrate Prefect's database.
     with FileLock(home() / "server-start.lock"):
@@ -129,7 +138,7 @@ def local_server(port: int) -> Iterator[str]:
             f"port {port} cannot be used ({os.strerror(error.errno or 0)}); choose another with --port"
         ) from None
     origin, log = f"http://127.0.0.1:{port}", home() / "server.log"
-    _configure(PREFECT_API_URL=f"{origin}/api", PREFECT_API_AUTH_STRING=auth_string())
+    _configure(PREFECT_API_URL=f"{origin}/api", PREFECT_API_AUTH_STRING=auth_string(), **_without_tls())
     environment = os.environ | {
         "PREFECT_SERVER_API_AUTH_STRING": auth_string(),
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"{origin},http://localhost:{port}",

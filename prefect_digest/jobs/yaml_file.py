@@ -1,6 +1,8 @@
 """Reading YAML so that it keeps what the person typed."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +34,11 @@ _AsTyped.add_constructor("tag:yaml.org,2002:timestamp", _AsTyped.construct_scala
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """The file's top-level mapping, as YAML 1.2: `no` and `8:30` are text."""
-    reader = YAML(typ="safe", pure=True)
-    reader.Constructor = _AsTyped
     try:
         if path.stat().st_size > MAX_BYTES:
             raise JobError(f"{path}: a job file may hold at most {MAX_BYTES:,} bytes")
         content = path.read_bytes()
-        written = reader.load(content)
+        written = _parsed(content)
     except OSError as error:
         raise JobError(f"{path}: {error.strerror}") from None
     except RecursionError:
@@ -52,7 +52,14 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(written, dict):
         raise JobError(f"{path}: expected keys and values, starting with a line such as 'name: my-brief'")
     _check_size(written, path)
-    return written
+    return deepcopy(written)
+
+
+@lru_cache(maxsize=1)  # `run` checks a file, and then its flow loads it.
+def _parsed(content: bytes) -> Any:
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _AsTyped
+    return reader.load(content)
 
 
 def _explain(error: MarkedYAMLError, content: bytes) -> str:

@@ -13,7 +13,7 @@ from prefect_digest import chores
 from prefect_digest.errors import AllSourcesFailed, DigestError
 from prefect_digest.records import Failure, Item, Record
 from prefect_digest.secrets import redact
-from prefect_digest.sources import links
+from prefect_digest.sources import links, workers
 from prefect_digest.sources.coverage import Cursor, rescoped, sift, window_start
 from prefect_digest.sources.scrubbing import identified, scrubbed
 from prefect_digest.sources.settings import SourceSettings
@@ -88,6 +88,7 @@ class Round:
         self._only_parsing: Future[None] = Future()
         self._abandoned: Future[None] = Future()
         self._outcome = on_own_loop(self._ask_all(open_session(job, ledger, now)))
+        workers.get_ready(sum(each.source.only_fetches and not each.cursor.validators for each in roster))
 
     def answers(self) -> dict[str, Found]:
         """Wait for them all. By each source's id."""

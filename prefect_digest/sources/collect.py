@@ -43,7 +43,6 @@ _head_start: ContextVar[_HeadStart | None] = ContextVar("head_start", default=No
 def head_start(job: SourceSettings, ledger: "Ledger", now: datetime) -> Iterator[None]:
     """Begin on the feeds and pages, for a `search` in this block. Other sources may need Prefect."""
     roster = [listed for listed in roster_of(job, cursors_of(job, ledger)) if listed.source.only_fetches]
-    workers.get_ready(sum(not listed.cursor.validators for listed in roster))
     timeline: list[trace.Event] = []
     with trace.listening(timeline.append):
         early = _HeadStart(job, Round(job, ledger, now, roster), timeline) if roster else None

@@ -11,6 +11,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ParamSpec, TypeVar
@@ -26,6 +27,11 @@ T = TypeVar("T")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _WORKERS = min(_CORES, 4)
 _IDLE_SECONDS = 1.0
+_WATCH_SECONDS = 0.2
+
+_idle: list["_Worker"] = []
+_lock = threading.Lock()
+_callers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="parse")
 
 
 class _Worker:
@@ -36,64 +42,60 @@ class _Worker:
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
-        self.retirement: threading.Timer | None = None
+        self.allow(limits.PARSE_SECONDS)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def allow(self, seconds: float) -> None:
+        """It is killed after this long, whether busy or idle."""
+        self._expires = time.monotonic() + seconds
+
+    def _watch(self) -> None:
+        while self.process.returncode is None:
+            time.sleep(_WATCH_SECONDS)
+            with _lock:
+                if time.monotonic() > self._expires:
+                    self.end()
+
+    def end(self) -> None:
+        """With the lock held. A busy one's caller finds it dead, and closes its pipes."""
+        self.process.kill()
+        if self in _idle:
+            _idle.remove(self)
+            self._close()
+
+    def _close(self) -> None:
+        with contextlib.suppress(OSError), self.process:
+            self.process.kill()
 
     def ask(self, call: tuple[Any, ...]) -> tuple[Any, str | None]:
         assert self.process.stdin and self.process.stdout
-        deadline = _later(limits.PARSE_SECONDS, self.process.kill)
         try:
             pickle.dump(call, self.process.stdin)
             self.process.stdin.flush()
             answer: tuple[Any, str | None] = pickle.load(self.process.stdout)
             return answer
         except (OSError, EOFError, pickle.UnpicklingError):
-            self.stop()
+            self._close()
             raise SourceError(
                 f"parsing it crashed, or passed the limit of {limits.PARSE_SECONDS} s"
             ) from None
-        finally:
-            deadline.cancel()
-
-    def stop(self) -> None:
-        with contextlib.suppress(OSError), self.process:
-            self.process.kill()
-
-
-def _later(seconds: float, action: Callable[[], None]) -> threading.Timer:
-    timer = threading.Timer(seconds, action)
-    timer.daemon = True
-    timer.start()
-    return timer
-
-
-_idle: list[_Worker] = []
-_idle_lock = threading.Lock()
-_callers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="parse")
-
-
-def _retire(worker: _Worker) -> None:
-    with _idle_lock:
-        if worker not in _idle:
-            return
-        _idle.remove(worker)
-    worker.stop()
 
 
 @atexit.register
 def retire_idle() -> None:
-    for worker in list(_idle):
-        _retire(worker)
+    with _lock:
+        for worker in list(_idle):
+            worker.end()
 
 
 def _call(call: tuple[Any, ...]) -> Any:
-    with _idle_lock:
-        waiting = _idle.pop() if _idle else None
+    with _lock:
+        if waiting := _idle.pop() if _idle else None:
+            waiting.allow(limits.PARSE_SECONDS)
     worker = waiting or _Worker()
-    if worker.retirement:
-        worker.retirement.cancel()
     result, error = worker.ask(call)
-    with _idle_lock:
-        worker.retirement = _later(_IDLE_SECONDS, lambda: _retire(worker))
+    with _lock:
+        worker.allow(_IDLE_SECONDS)
         _idle.append(worker)
     if error is not None:
         raise SourceError(error)

@@ -154,9 +154,10 @@ def _become(request: _Request) -> None:
         os.dup2(stream, target)
         os.close(stream)
     os.chdir(request.folder)
+    inherited = dict(os.environ)
     os.environ.clear()
     os.environ.update(request.environment)
-    after_fork(request.module)
+    after_fork(request.module, inherited)
     del sys.argv[1:]
     # `runpy` warns of a module that is imported already, as Prefect's engine is.
     warnings.filterwarnings("ignore", category=RuntimeWarning, module="runpy")

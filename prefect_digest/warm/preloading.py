@@ -1,8 +1,9 @@
 """What the warm process gets ready, and what a fork of it has to do again."""
 
 import logging
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pkgutil import walk_packages
 
@@ -77,10 +78,22 @@ def _load_language_data() -> None:
         logger.warning("%s", error)
 
 
-def after_fork(module: str) -> None:
+def after_fork(module: str, inherited: Mapping[str, str]) -> None:
     if module == ENGINE:
         from prefect.context import refresh_global_settings_context
         from prefect.logging.configuration import setup_logging
+        from prefect.settings import PREFECT_LOGGING_SETTINGS_PATH
 
+        before = _logging_choices(inherited)
         refresh_global_settings_context()
-        setup_logging(incremental=False)
+        if _logging_choices(os.environ) != before or PREFECT_LOGGING_SETTINGS_PATH.value().exists():
+            setup_logging(incremental=False)
+
+
+def _logging_choices(environment: Mapping[str, str]) -> object:
+    """All that Prefect's logging goes by, which includes variables that are not among its settings."""
+    from prefect.settings import get_current_settings
+
+    settings = get_current_settings()
+    chosen = {name: value for name, value in environment.items() if name.startswith("PREFECT_LOGGING_")}
+    return settings.logging, settings.internal, settings.server.logging_level, chosen
