@@ -60,6 +60,10 @@ def _job(file: Path | None, topic: str | None) -> tuple["Job", dict[str, Any]]:
 
 
 def _head_start(job: Any, moment: datetime | None) -> AbstractContextManager[None]:
+    if job.kind == "pipeline":
+        from prefect_digest.tools.calling import get_ready
+
+        get_ready(job, [step.definition for step in job.steps])
     if job.kind != "brief":
         return nullcontext()
     from prefect_digest.ledger import open_ledger

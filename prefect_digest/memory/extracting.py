@@ -17,6 +17,7 @@ from prefect_digest.memory import novelty, profiles, ranking, referee, relevance
 from prefect_digest.memory.embedding import Embedder, embedder_for, pack
 from prefect_digest.memory.identity import article_id
 from prefect_digest.memory.matching import Match, match
+from prefect_digest.memory.mentions import first_mentioned
 from prefect_digest.memory.outcomes import Filing, Outcome, Selection, Verdict, verdict
 from prefect_digest.memory.runtimes import Vectors
 from prefect_digest.memory.settings import MemorySettings
@@ -73,9 +74,9 @@ class _Run:
     def within_terms(self, items: list[Item]) -> list[Item]:
         wanted = []
         for item in items:
-            if term := relevance.first_mentioned(self.job.exclude, item):
+            if term := first_mentioned(self.job.exclude, item):
                 self._leave_out(item, "excluded", f'it mentions "{term}", which is in exclude')
-            elif self.job.include and not relevance.first_mentioned(self.job.include, item):
+            elif self.job.include and not first_mentioned(self.job.include, item):
                 self._leave_out(item, "excluded", "it mentions none of the terms in include")
             else:
                 wanted.append(item)

@@ -1,8 +1,7 @@
-"""Whether an article is on a job's topic, and passes its `include` and `exclude`."""
+"""Whether an article is on a job's topic."""
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -26,24 +25,6 @@ _BENEFIT_OF_DOUBT = 0.85
 _NEIGHBOURS, _ONE_EVENT = 10, 0.5
 _GLOSSED_CHARACTERS, _LOST_IN_GLOSS = 400, 0.1
 _MOST_SUBJECTS = 12
-
-
-@cache
-def _term_pattern(term: str) -> re.Pattern[str]:
-    term = words.normal(term)
-    core = r"[\s-]+".join(map(re.escape, re.split(r"[\s-]+", term.rstrip("*"))))
-    core = re.sub(r"(?i)(?<=[^\Waeiou])y$", "(?:y|ies)", core)
-    start = f"(?<!{words.LETTER})" if re.match(words.LETTER, term) else ""
-    end = f"(?:s|(?<=[sxz])es|(?<=[cs]h)es)?(?!{words.LETTER})" if re.match(words.LETTER, term[-1:]) else ""
-    # `US` and `IT` are not `us` and `it`.
-    is_also_a_word = term.isupper() and term.lower() in {*words.STOP_WORDS, "us"}
-    return re.compile(start + core + end, re.NOFLAG if is_also_a_word else re.IGNORECASE)
-
-
-def first_mentioned(terms: Sequence[str], item: Item) -> str | None:
-    """The first of the terms that the item has as a whole word, singular or plural. `term*` is a prefix."""
-    text = words.normal(f"{item.title}\n{item.summary}\n{item.text}") if terms else ""
-    return next((term for term in terms if _term_pattern(term).search(text)), None)
 
 
 def _subjects(topic: str) -> list[str]:

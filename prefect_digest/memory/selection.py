@@ -1,12 +1,15 @@
 """The extract step, and what becomes of its stories. Nothing heavy is imported until there is work for it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
+from importlib import import_module
 
 from sqlalchemy import Connection
 from sqlalchemy import select as query
 
 from prefect_digest.batching import batches
+from prefect_digest.chores import Chore
 from prefect_digest.ledger import Ledger, upsert
 from prefect_digest.ledger import stories as tables
 from prefect_digest.ledger.memories import join_pool
@@ -14,6 +17,7 @@ from prefect_digest.ledger.store import MOST_BOUND, rows_among
 from prefect_digest.ledger.stories import UNTOLD, entries, marks
 from prefect_digest.memory import identity
 from prefect_digest.memory.lifecycle import approve, discard, entry_row, release, tell
+from prefect_digest.memory.mentions import first_mentioned
 from prefect_digest.memory.outcomes import Selection, Verdict, verdict
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.memory.untold import combined
@@ -26,8 +30,10 @@ __all__ = [
     "approve",
     "check_memory",
     "discard",
+    "entries_to_read",
     "explain_seen",
     "is_current",
+    "preparations",
     "record",
     "release",
     "select",
@@ -51,6 +57,32 @@ def unseen_items(job: MemorySettings, ledger: Ledger, items: Sequence[Item]) -> 
     """Those items whose key and revision this job has not settled."""
     settled = _settled(job, ledger, items)
     return [item for item in items if identity.mark(item) not in settled]
+
+
+def entries_to_read(job: MemorySettings, ledger: Ledger, items: Sequence[Item]) -> list[Item]:
+    """The unseen items. One that `exclude` already rules out has its summary for text, to spare its fetch."""
+
+    def is_ruled_out(item: Item) -> bool:
+        # A title that is only the link gives way to the page's own.
+        return not item.text and item.title != item.url and bool(first_mentioned(job.exclude, item))
+
+    return [
+        item.model_copy(update={"text": item.summary or item.title}) if is_ruled_out(item) else item
+        for item in unseen_items(job, ledger, items)
+    ]
+
+
+def preparations(job: MemorySettings, *, with_embedder: bool = True) -> Iterator[Chore]:
+    """What `select` needs, in the order that it needs it."""
+
+    def load_embedder() -> None:
+        from prefect_digest.memory.embedding import embedder_for
+
+        embedder_for(job.memory.embedding_model).get_ready()
+
+    yield partial(import_module, "prefect_digest.memory.extracting")
+    if with_embedder:
+        yield load_embedder
 
 
 def explain_seen(job: MemorySettings, ledger: Ledger, items: Sequence[Item]) -> list[Verdict]:

@@ -9,6 +9,7 @@ from importlib import import_module
 from prefect_digest.chores import Chore
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.ledger import Ledger, runs
+from prefect_digest.memory import selection as memory
 from prefect_digest.sources import collect
 
 
@@ -21,9 +22,8 @@ def head_start(job: Brief, ledger: Ledger, now: datetime) -> AbstractContextMana
 
 def preparations(job: Brief, *, is_preview: bool) -> Iterator[Chore]:
     """What the later steps need, in the order that they need it."""
-    yield partial(import_module, "prefect_digest.memory.extracting")
-    if not is_preview:  # A repeated preview finds its vectors in the cache.
-        yield partial(_load_embedder, job.memory.embedding_model)
+    # A repeated preview finds its vectors in the cache.
+    yield from memory.preparations(job, with_embedder=not is_preview)
     if job.model:
         from prefect_digest.models.endpoints import libraries_of
 
@@ -32,9 +32,3 @@ def preparations(job: Brief, *, is_preview: bool) -> Iterator[Chore]:
     # A report that waits for a person is indexed by the run that sends it.
     if not (is_preview or job.why_a_person(confidence=1)):
         yield partial(import_module, "chromadb")
-
-
-def _load_embedder(model: str) -> None:
-    from prefect_digest.memory.embedding import embedder_for
-
-    embedder_for(model).get_ready()

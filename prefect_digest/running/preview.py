@@ -32,7 +32,7 @@ def preview(ledger: Ledger, job: Brief, now: datetime, *, explain: bool = False)
     with trace.listening(timeline.append), chores.offered(preparations(job, is_preview=True)):
         found = collect.Found() if job.review else collect.search(job, ledger, now)
         found.check_some_answered()
-        unseen = memory.unseen_items(job, ledger, found.items)
+        unseen = memory.entries_to_read(job, ledger, found.items)
         selection = selected(job, ledger, collect.read(job, ledger, unseen, now), now)
         written = compose(job, ledger, uuid4().hex[:10], selection.stories, found.failures, now)
     verdicts = selection.verdicts + memory.explain_seen(job, ledger, found.items) if explain else []

@@ -46,7 +46,7 @@ def search(run: Run[Brief]) -> list[Item]:
     with _step_that_waits(run, "search") as event:
         run.found = run.saved("search", Found, run.id) or collect.search(run.job, run.ledger, run.now)
         run.found.check_some_answered()
-        unseen = memory.unseen_items(run.job, run.ledger, run.found.items)
+        unseen = memory.entries_to_read(run.job, run.ledger, run.found.items)
         if unseen:
             run.save("search", run.found.model_copy(update={"items": unseen}), run.id)
         event.outcome = f"entries: {len(run.found.items)}, unseen: {len(unseen)}"

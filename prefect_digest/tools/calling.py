@@ -38,6 +38,13 @@ def undo(tool: Tool, context: Context, arguments: BaseModel, done: Output) -> Ou
     return output
 
 
+def get_ready(job: BaseModel, tools: Iterable[Tool]) -> None:
+    """Start the process that any of the job's tools will need. A user's module is left to its call."""
+    if apart := {tool.function.__module__ for tool in tools if not tool.stops_itself}:
+        ours = [module for module in apart if module.startswith(f"{__package__}.")]
+        isolation.get_ready([__name__, "prefect_digest.ledger", type(job).__module__, *ours])
+
+
 def _stopped_in_time(tool: Tool, part: Part, context: Context, arguments: BaseModel) -> Any:
     try:
         if tool.stops_itself:

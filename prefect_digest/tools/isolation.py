@@ -8,9 +8,10 @@ import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -25,6 +26,7 @@ from prefect_digest.errors import DigestError
 from prefect_digest.jobs.plugins import file_of, import_plugin
 from prefect_digest.sources.threads import started
 from prefect_digest.tools.errors import CutOff, PassingError, TimedOut, ToolError, may_pass
+from prefect_digest.warm import stand_in
 
 if TYPE_CHECKING:
     from prefect_digest.tools.context import Context
@@ -33,22 +35,27 @@ logger = logging.getLogger(__name__)
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, imports: Sequence[str] = ()) -> None:
         self.pipe, theirs = Pipe()
         with theirs:
-            start = f"from {__name__} import serve; serve({theirs.fileno()})"
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", start],
-                pass_fds=[theirs.fileno()],
+                stand_in.command("prefect_digest.tools"),
                 stdin=subprocess.PIPE,
-                stdout=sys.__stderr__,  # Standard output may be promised to JSON.
+                stdout=theirs.fileno(),
                 start_new_session=True,
             )
+        self.pipe.send(imports)
+        self._group = 0
+
+    def started(self) -> int:
+        """Wait until it has started. Returns its process group, which is the first thing that it says."""
+        self._group = self._group or self.pipe.recv()
+        return self._group
 
     def stop(self) -> None:
         """With all that it has started."""
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError, EOFError, ConnectionError):
+            os.killpg(self.started(), signal.SIGKILL)
         self.process.communicate()
         self.pipe.close()
 
@@ -62,14 +69,17 @@ def _stop_idle() -> None:
         _idle.get().stop()
 
 
-def _ready_worker() -> _Worker:
+def get_ready(imports: Sequence[str]) -> None:
+    """Start a worker that imports these modules while it waits for its first call."""
+    _idle.put(_Worker(imports))
+
+
+def _free_worker() -> _Worker:
     with suppress(Empty):
         while (worker := _idle.get_nowait()).process.poll() is not None:
             worker.stop()
         return worker
-    worker = _Worker()
-    worker.pipe.recv()
-    return worker
+    return _Worker()
 
 
 @dataclass(frozen=True)
@@ -98,8 +108,9 @@ def run_apart(context: "Context", function: Callable[..., Any], *arguments: Any)
         work = cloudpickle.dumps((function, replace(context, pace=_ask_for_turn), arguments))
     except (pickle.PicklingError, TypeError) as error:
         raise ToolError(f"it cannot be handed to its process ({error}); define it in a module") from None
-    worker = _ready_worker()
+    worker = _free_worker()
     try:
+        worker.started()
         plugins = (context.job.plugins, context.job.folder)
         worker.pipe.send((sys.path, dict(os.environ), Path.cwd(), secrets.known(), plugins, work))
         kind, value = _outcome(worker, context)
@@ -146,12 +157,17 @@ def _die_with_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def serve(descriptor: int) -> None:
+def serve() -> None:
     global _parent
-    _parent = Connection(descriptor)
+    if os.getpgrp() != os.getpid():  # A fork of the warm process is still in its group.
+        os.setsid()
+    _parent = Connection(os.dup(1))
+    os.dup2(2, 1)  # What a tool prints must not corrupt the answers.
     Thread(target=_die_with_parent, daemon=True).start()
-    _parent.send("ready")
+    _parent.send(os.getpid())
     with suppress(EOFError), trace.listening(lambda event: _parent.send(("event", event))):
+        for module in _parent.recv():
+            import_module(module)
         while True:
             _parent.send(_work(*_parent.recv()))
 
@@ -168,8 +184,8 @@ def _work(
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
-    for secret, stand_in in concealed.items():
-        secrets.conceal(secret, stand_in)
+    for secret, shown in concealed.items():
+        secrets.conceal(secret, shown)
     try:
         for plugin in plugins[0]:
             import_plugin(plugin, plugins[1])

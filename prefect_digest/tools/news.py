@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Self
 
+from prefect_digest import chores
 from prefect_digest.jobs.brief import Brief
 from prefect_digest.jobs.fields import Duration
 from prefect_digest.jobs.job import Job
@@ -63,9 +64,10 @@ def brief(context: Context, arguments: News) -> Output:
     from prefect_digest.tools.tables.store import save_rows
 
     job, ledger = arguments.brief_for(context.job), context.ledger
-    found = collect.search(job, ledger, context.now)
-    found.check_some_answered()
-    articles = collect.read(job, ledger, memory.unseen_items(job, ledger, found.items), context.now)
+    with chores.offered(memory.preparations(job)):
+        found = collect.search(job, ledger, context.now)
+        found.check_some_answered()
+        articles = collect.read(job, ledger, memory.entries_to_read(job, ledger, found.items), context.now)
     selection = memory.select(job, ledger, articles, context.now)
     file = context.new_file(".json")
     gathered = Gathered(found=found.model_copy(update={"items": []}), articles=articles, selection=selection)

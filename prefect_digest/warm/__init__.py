@@ -1,1 +1,1 @@
-"""Under `up`, runs and parsers are forks of a process that has already imported what they need."""
+"""Under `up`, runs, parsers and tools are forks of a process that has already imported what they need."""

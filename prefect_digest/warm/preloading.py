@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from pkgutil import walk_packages
 
@@ -11,10 +13,10 @@ from pydantic import BaseModel
 
 logger = logging.getLogger(__name__)
 
-ENGINE = "prefect.engine"
+_PARSER = "prefect_digest.sources.parsing"
 _ALWAYS = (
     *("prefect.flow_engine", "prefect.task_engine", "prefect.utilities.visualization"),
-    *("httpcore", "aiohttp", "ruamel.yaml"),
+    *("anyio._backends._asyncio", "httpcore", "aiohttp", "ruamel.yaml"),
 )
 _LIBRARIES = {
     "brief": ("trafilatura", "feedparser", "dateparser", "sentencex", "rjieba", "chromadb.api.rust"),
@@ -24,8 +26,8 @@ _LIBRARIES = {
 }
 _PACKAGES = {
     "brief": ("sources", "memory"),
-    "pipeline": ("pipelines",),
-    "agent": ("agents",),
+    "pipeline": ("pipelines", "tools"),
+    "agent": ("agents", "tools"),
     "model": ("models",),
 }
 
@@ -52,6 +54,8 @@ def preload(needs: Sequence[str]) -> None:
     if "brief" in needs:
         warm_up()
         _load_language_data()
+    if "model" in needs:
+        _make_a_client()
 
 
 def _build_models(base: type[BaseModel]) -> None:
@@ -78,16 +82,28 @@ def _load_language_data() -> None:
         logger.warning("%s", error)
 
 
-def after_fork(module: str, inherited: Mapping[str, str]) -> None:
-    if module == ENGINE:
-        from prefect.context import refresh_global_settings_context
-        from prefect.logging.configuration import setup_logging
-        from prefect.settings import PREFECT_LOGGING_SETTINGS_PATH
+def _make_a_client() -> None:
+    """The first one imports more, and loads the certificates that later ones share."""
+    from prefect_digest.models.endpoints import Endpoint
 
-        before = _logging_choices(inherited)
-        refresh_global_settings_context()
-        if _logging_choices(os.environ) != before or PREFECT_LOGGING_SETTINGS_PATH.value().exists():
-            setup_logging(incremental=False)
+    with suppress(ImportError):  # Of a proxy's package. A run meets this too, and can report it.
+        Endpoint("openai", "unused", "http://localhost", "none").chat_model(timeout=1, max_tokens=1)
+
+
+def after_fork(module: str, inherited: Mapping[str, str]) -> None:
+    """`inherited` is the warm process's environment. A parser runs no code of a user's, nor Prefect's."""
+    if module == _PARSER:
+        return
+    from prefect.context import refresh_global_settings_context
+    from prefect.logging.configuration import setup_logging
+    from prefect.settings import PREFECT_LOGGING_SETTINGS_PATH
+
+    if numbers := sys.modules.get("numpy.random"):  # Unlike Python's, its state is the same in every fork.
+        numbers.seed()
+    before = _logging_choices(inherited)
+    refresh_global_settings_context()
+    if _logging_choices(os.environ) != before or PREFECT_LOGGING_SETTINGS_PATH.value().exists():
+        setup_logging(incremental=False)
 
 
 def _logging_choices(environment: Mapping[str, str]) -> object:
