@@ -253,7 +253,7 @@ def main():
     rows = rows_of(options.data, "stories-excerpts")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        api_url = stack.enter_context(prefect_server(folder))
+        api_url = stack.enter_context(prefect_server(folder, PREFECT_SERVER_LOG_RETRYABLE_ERRORS="true"))
         os.environ.update(
             PREFECT_HOME=str(folder),
             PREFECT_API_URL=api_url,
@@ -263,6 +263,8 @@ def main():
         show("An empty Prefect flow", [cost_of(EMPTY_FLOW) for _ in range(3)])
         sizes = [rows[: options.articles], rows[: 10 * options.articles]]
         parts[options.part](Site(stack, folder, api_url), sizes, options.only)
+        refused = (folder / "server.log").read_text().count("retryable exception in request")
+        print(f"Requests that the server refused with 503, each of which costs 2 s: {refused}")
 
 
 if __name__ == "__main__":

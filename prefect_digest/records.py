@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, field_validator
 
-from prefect_digest.text import encodable
+from prefect_digest.text import encodable, one_line
 
 Cell = bool | int | float | str | None
 
@@ -68,6 +68,12 @@ class Claim(Record):
     """One side of a point on which the sources disagree."""
     unverified: bool = False
     """A translation whose words the check could not compare, so readers are given the quote too."""
+
+
+def quoting(item: Item, quote: str) -> Claim:
+    return Claim(
+        text=one_line(quote), quote=quote, url=item.url, outlet=item.outlet, published=item.published
+    )
 
 
 class Earlier(Record):

@@ -69,7 +69,7 @@ def find_server() -> None:
     if not os.environ.get("PREFECT_API_URL") and address.exists() and _is_up():
         _configure(PREFECT_API_URL=address.read_text(), PREFECT_API_AUTH_STRING=auth_string())
     if os.environ.get("PREFECT_API_URL", "").startswith(("http://127.0.0.1:", "http://localhost:")):
-        _configure(**_without_tls())
+        os.environ.update(_without_tls())
 
 
 def _without_tls() -> dict[str, str]:

@@ -28,8 +28,9 @@ def history(job: str | None, limit: int, as_json: bool) -> None:
     if as_json:
         echo_json([entry.model_dump(mode="json") for entry in listed])
         return
+    width = max((len(entry.job) for entry in listed), default=0)
     for entry in listed:
-        name = "" if job else f"{entry.job}  "
+        name = "" if job else f"{entry.job:<{width}}  "
         click.echo(
             printable(
                 f"{local_time(entry.started)}  {entry.run_id[:8]}  {name}{entry.status:<17}  {entry.summary}"

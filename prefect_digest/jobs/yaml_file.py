@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.reader import ReaderError
@@ -26,7 +26,12 @@ class _AsTyped(SafeConstructor):
         number = SafeConstructor.yaml_constructors[str(node.tag)](self, node)
         return number if str(number) == node.value else node.value
 
+    def null(self, node: ScalarNode) -> None:
+        if node.anchor and not node.value:  # Most likely a password, which would be read as nothing.
+            raise ConstructorError(None, None, "put a value that starts with '&' in quotes", node.start_mark)
 
+
+_AsTyped.add_constructor("tag:yaml.org,2002:null", _AsTyped.null)
 _AsTyped.add_constructor("tag:yaml.org,2002:int", _AsTyped.number)
 _AsTyped.add_constructor("tag:yaml.org,2002:float", _AsTyped.number)
 _AsTyped.add_constructor("tag:yaml.org,2002:timestamp", _AsTyped.construct_scalar)

@@ -15,9 +15,9 @@ from prefect_digest.memory.matching import Match
 from prefect_digest.memory.outcomes import Verdict, verdict
 from prefect_digest.memory.referee import Ruling
 from prefect_digest.memory.shelf import Article
-from prefect_digest.memory.untold import first_versions, quoted, with_development
+from prefect_digest.memory.untold import first_versions, with_development
 from prefect_digest.memory.updates import Fact, Guess, Known, corrections, likeliest_turn, new_facts
-from prefect_digest.records import Claim, Earlier, Item, Story
+from prefect_digest.records import Claim, Earlier, Item, Story, quoting
 
 _MOST_FACTS, _LATEST_WEIGHED = 3, 3
 
@@ -113,7 +113,7 @@ def _claims(found: Sequence[tuple[Item, Fact]]) -> list[Claim]:
     covered: set[object] = set()
     for item, fact in found:
         if not fact.about <= covered:
-            claims.setdefault(fact.sentence, quoted(item, fact.sentence))
+            claims.setdefault(fact.sentence, quoting(item, fact.sentence))
         covered |= fact.about
     return list(claims.values())[:_MOST_FACTS]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from prefect_digest.ledger.stories import Entry
 from prefect_digest.memory import words
 from prefect_digest.memory.figures import figures_in
-from prefect_digest.records import Claim, Item, Story
+from prefect_digest.records import Claim, Item, Story, quoting
 
 
 def first_versions(items: Iterable[Item]) -> list[Item]:
@@ -15,15 +15,11 @@ def first_versions(items: Iterable[Item]) -> list[Item]:
     return list(first.values())
 
 
-def quoted(item: Item, sentence: str) -> Claim:
-    return Claim(text=sentence, quote=sentence, url=item.url, outlet=item.outlet, published=item.published)
-
-
 def _lead_claim(item: Item) -> Claim:
     """The sentence of its lead that best bears out its headline."""
     headline = set(words.terms(item.title))
     lead = words.sentences(item.body[:2000])[:3] or [item.title]
-    return quoted(item, max(lead, key=lambda each: len(headline & set(words.terms(each)))))
+    return quoting(item, max(lead, key=lambda each: len(headline & set(words.terms(each)))))
 
 
 def _as_it_stands(fact: Claim, items: list[Item]) -> Claim | None:

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 from prefect_digest.memory.words import TOKEN, stem
 from prefect_digest.models.budget import estimate_tokens
-from prefect_digest.records import Claim, Story
+from prefect_digest.records import Claim, Story, quoting
 from prefect_digest.reports import plain
 from prefect_digest.reports.check.quantities import quantities
 from prefect_digest.reports.sentences import addresses_a_model, overlap, terms
@@ -48,7 +48,7 @@ def dossier(job: ReportSettings, number: int, story: Story, *, with_facts: bool)
     earlier = shorten(one_line(story.earlier.text), 160) if story.earlier and story.featured else ""
     earlier = "" if addresses_a_model(earlier) else earlier
     allowance -= min(estimate_tokens(earlier), allowance // 3)
-    headlines = [plain.quoting(item, item.title) for item in story.items[:1] if item.title.strip()]
+    headlines = [quoting(item, item.title) for item in story.items[:1] if item.title.strip()]
     sentences = _sentences(job, story) if with_facts else []
     chosen: list[Claim] = []
     # The lead sentence has first call on the allowance.

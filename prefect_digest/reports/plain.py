@@ -9,7 +9,7 @@ from itertools import islice
 
 from prefect_digest.chores import Chore
 from prefect_digest.memory.words import is_mostly_unspaced
-from prefect_digest.records import Claim, Item, Story
+from prefect_digest.records import Claim, Item, Story, quoting
 from prefect_digest.reports.sentences import (
     addresses_a_model,
     dangles,
@@ -21,7 +21,6 @@ from prefect_digest.reports.sentences import (
     prose,
     terms,
 )
-from prefect_digest.text import one_line
 
 _ARTICLES_READ = 6
 _SENTENCES_READ = 20
@@ -45,12 +44,6 @@ class _Candidate:
     """Which article it is in, and which sentence there."""
     needs_context: bool
     """It opens with something like "The agency", which only its own article has introduced."""
-
-
-def quoting(item: Item, quote: str) -> Claim:
-    return Claim(
-        text=one_line(quote), quote=quote, url=item.url, outlet=item.outlet, published=item.published
-    )
 
 
 def key_claims(story: Story, count: int, language: str) -> list[Claim]:

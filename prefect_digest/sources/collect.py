@@ -42,7 +42,11 @@ _head_start: ContextVar[_HeadStart | None] = ContextVar("head_start", default=No
 @contextmanager
 def head_start(job: SourceSettings, ledger: "Ledger", now: datetime) -> Iterator[None]:
     """Begin on the feeds and pages, for a `search` in this block. Other sources may need Prefect."""
-    roster = [listed for listed in roster_of(job, cursors_of(job, ledger)) if listed.source.only_fetches]
+    everyone = roster_of(job, cursors_of(job, ledger))
+    roster = [listed for listed in everyone if listed.source.only_fetches]
+    others = {origin for each in everyone if not each.source.only_fetches for origin in each.source.origins}
+    if any(listed.source.origins & others for listed in roster):
+        roster = []  # Each round has a client of its own, and a host's limit would hold for each alone.
     timeline: list[trace.Event] = []
     with trace.listening(timeline.append):
         early = _HeadStart(job, Round(job, ledger, now, roster), timeline) if roster else None

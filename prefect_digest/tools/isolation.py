@@ -71,7 +71,8 @@ def _stop_idle() -> None:
 
 def get_ready(imports: Sequence[str]) -> None:
     """Start a worker that imports these modules while it waits for its first call."""
-    _idle.put(_Worker(imports))
+    if _idle.empty():
+        _idle.put(_Worker(imports))
 
 
 def _free_worker() -> _Worker:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.feeds import NOW, entry, page, rss
 from tests.support.newsroom import ARTICLES, slugs_in, slugs_of
 from tests.support.openai_server import StandInModel
 from tests.support.prefect_server import eventually
@@ -84,6 +85,20 @@ def test_one_dead_source_is_named_and_never_looks_like_a_quiet_day(newsroom, run
     assert second["status"] == "nothing_new" and "404" in second["failures"][0]["error"]
     state = api.run(second["run_id"])["state"]
     assert state["name"] == "NothingNewWithFailures" and "gone.xml" in state["message"]
+
+
+def test_an_entry_that_its_listing_rules_out_is_not_fetched(newsroom, run, web, api):
+    listed = [
+        entry("Sponsored: a new mattress", web.add("/advert/mattress", page())),
+        entry("The bridge reopens", web.add("/bridge", page())),
+    ]
+    job = newsroom.job(sources=[web.add("/listed.xml", rss(*listed))], exclude=["sponsored"])
+
+    first, second = (run(job, "--as-of", NOW.isoformat()) for _ in range(2))
+
+    assert [story["title"] for story in first["stories"]] == ["The bridge reopens"]
+    assert second["status"] == "nothing_new"
+    assert (len(web.hits("/advert")), len(web.hits("/bridge"))) == (0, 1)
 
 
 def test_every_source_is_down(newsroom, run, web, api, home):

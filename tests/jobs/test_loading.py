@@ -98,6 +98,7 @@ def test_yaml_does_not_retype_what_was_typed(load):
         ("plugins: [absent.py]", "plugins: absent.py"),
         ("kind: breif", "kind: unknown kind 'breif'; did you mean 'brief'"),
         ("title: &a [*a]", "nested"),
+        ("title: &Xy7q", "line 3: put a value that starts with '&' in quotes"),
         ("title: " + "[" * 5000, "nested"),
         ("title: !!python/object/apply:os.getcwd []", "line 3"),
         ("# " + "x" * 1_000_000, "at most"),

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 from prefect_digest.memory import Memory
-from prefect_digest.memory.ranking import merit
 from prefect_digest.memory.mentions import first_mentioned
+from prefect_digest.memory.ranking import merit
 from prefect_digest.memory.settings import MemorySettings
 from prefect_digest.records import Story
 from tests.support.desk import START, Desk, article

@@ -4,12 +4,14 @@ import os
 import threading
 import time
 
+import psutil
 import pytest
 
 from prefect_digest import trace
 from prefect_digest.sources import client, guard, limits, retries, workers
 from prefect_digest.sources.errors import SourceError
 from tests.support.feeds import BODY, HOUR, NOW, entry, in_turn, page, rss
+from tests.support.prefect_server import eventually
 from tests.support.web import Reply
 
 FEED = rss(entry("Bridge"))
@@ -243,3 +245,11 @@ def test_a_parser_that_hangs_or_crashes_costs_only_its_own_file(monkeypatch):
         patch.setattr(limits, "PARSE_SECONDS", 0.2)
         asyncio.run(workers.parse(time.sleep, 60))
     assert asyncio.run(workers.parse(abs, -1)) == 1
+
+
+def test_a_parser_ends_once_it_is_idle_but_not_for_a_call_that_takes_longer(monkeypatch):
+    monkeypatch.setattr(workers, "_IDLE_SECONDS", 0.3)
+    asyncio.run(workers.parse(abs, -1))
+    assert asyncio.run(workers.parse(time.sleep, 0.8)) is None
+    parser = asyncio.run(workers.parse(os.getpid))
+    eventually(lambda: not psutil.pid_exists(parser))

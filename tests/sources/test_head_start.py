@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from typing import Literal
 
 from prefect_digest import trace
@@ -11,7 +12,7 @@ from prefect_digest.sources.source import Source
 from prefect_digest.sources.types.feed import FeedSource
 from tests.support.feeds import BODY, HOUR, NOW, Reader, entry, page, rss
 from tests.support.prefect_server import eventually
-from tests.support.web import Reply
+from tests.support.web import Reply, Web
 
 
 def story(web, title):
@@ -92,12 +93,36 @@ def test_a_users_own_kind_of_feed_waits_for_the_search(ledger, web, monkeypatch)
             began.append(searching.is_set())
             return await super().items(visit)
 
-    private = {"type": "private", "url": web.add("/private", rss(story(web, "Comet")))}
-    reader = Reader(ledger, private, web.add("/feed", rss(story(web, "Bridge"))))
+    with Web() as other:
+        private = {"type": "private", "url": other.add("/private", rss(story(web, "Comet")))}
+        reader = Reader(ledger, private, web.add("/feed", rss(story(web, "Bridge"))))
 
-    with collect.head_start(reader.job, ledger, NOW):
-        eventually(lambda: web.hits("/feed"))
-        searching.set()
-        assert reader.titles() == ["Comet", "Bridge"]
+        with collect.head_start(reader.job, ledger, NOW):
+            eventually(lambda: web.hits("/feed"))
+            searching.set()
+            assert reader.titles() == ["Comet", "Bridge"]
 
     assert began == [True]
+
+
+def test_a_host_that_other_sources_ask_too_keeps_its_limit(ledger, web):
+    waiting, most = [], []
+
+    def slow(request):
+        waiting.append(request)
+        most.append(len(waiting))
+        time.sleep(0.3)
+        waiting.pop()
+        return page()
+
+    sources = [
+        {"type": type, "url": web.add(f"/{type}/{number}", slow)}
+        for type in ("page", "watch")
+        for number in range(REQUESTS_PER_HOST)
+    ]
+    reader = Reader(ledger, *sources)
+
+    with collect.head_start(reader.job, ledger, NOW):
+        reader.run()
+
+    assert len(most) == len(sources) and max(most) <= REQUESTS_PER_HOST

@@ -1,9 +1,11 @@
 import os
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from queue import SimpleQueue
 
 import psutil
 import pytest
@@ -11,6 +13,7 @@ from pydantic import ValidationError
 
 from prefect_digest import Context, ToolError, tool
 from prefect_digest.secrets import conceal
+from prefect_digest.tools import calling, isolation
 from prefect_digest.tools.errors import CutOff, TimedOut
 from prefect_digest.tools.tool import find_tool
 from tests.support.tools import Bench
@@ -108,3 +111,17 @@ def test_a_plugins_tool_keeps_globals_that_cannot_be_pickled(tmp_path):
     )
     import_plugin("mine.py", tmp_path)
     assert Bench(tmp_path, plugins=["mine.py"]).run("locked").values == {"value": False}
+
+
+def test_a_process_that_was_started_ahead_takes_the_first_call(bench, monkeypatch):
+    monkeypatch.setattr(isolation, "_idle", SimpleQueue())
+
+    @tool(risk="read")
+    def imported():
+        return "prefect_digest.tools.news" in sys.modules
+
+    calling.get_ready(bench.job, [find_tool("sql")])
+    assert isolation._idle.empty()
+    calling.get_ready(bench.job, [find_tool("brief"), imported])
+    assert bench.run("imported", {}).values == {"value": True}
+    isolation._idle.get().stop()

@@ -1,22 +1,33 @@
 import json
+import logging
 import os
 import signal
 import subprocess
 import sys
+import time
+from datetime import timedelta
+from pathlib import Path
+from queue import SimpleQueue
 
 import psutil
 import pytest
 
+from prefect_digest import tool
+from prefect_digest.tools import isolation
+from prefect_digest.tools.errors import TimedOut
 from prefect_digest.warm import stand_in
 from prefect_digest.warm.forking import warm_process
 from tests.support.prefect_server import eventually
+from tests.support.tools import Bench
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a warm process")
 
 PROBE = """
-import json, os, signal, sys, time
+import json, logging, os, signal, sys, time, numpy
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
 facts = {"pid": os.getpid(), "warm": "prefect" in sys.modules, "word": os.environ["WORD"], "in": os.getcwd()}
+facts["level"] = logging.getLogger("prefect.flow_runs").getEffectiveLevel()
+facts["chance"] = numpy.random.random()
 print(json.dumps(facts), flush=True)
 order = sys.stdin.readline().strip()
 if order == "fail":
@@ -31,7 +42,7 @@ def probe(tmp_path_factory):
     (folder / "probe.py").write_text(PROBE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(folder))
-        with warm_process([]) as until_warm:
+        with warm_process(["brief"]) as until_warm:
             until_warm()
 
             def start(order, **environment):
@@ -53,6 +64,48 @@ def test_a_fork_has_the_stand_ins_streams_folder_environment_and_status(probe):
     assert (good.communicate()[1], good.returncode) == ("", 0)
     assert "ValueError: no good" in bad.communicate()[1]
     assert bad.returncode == 1
+
+
+def test_a_fork_logs_as_its_own_environment_says_and_draws_its_own_random_numbers(probe):
+    choices = (
+        {},
+        {"PREFECT_LOGGING_LEVEL": "ERROR"},
+        {"PREFECT_LOGGING_LOGGERS_PREFECT_FLOW_RUNS_LEVEL": "DEBUG"},
+    )
+    processes, facts = zip(*(probe("end", **each) for each in choices), strict=True)
+    for process in processes:
+        process.communicate()
+    assert [each["level"] for each in facts] == [logging.INFO, logging.ERROR, logging.DEBUG]
+    assert len({each["chance"] for each in facts}) == len(choices)
+
+
+def test_a_tool_runs_in_a_fork_whose_timeout_ends_what_it_started_and_nothing_else(
+    probe, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(isolation, "_idle", SimpleQueue())
+
+    @tool(risk="read")
+    def sleeper(note: Path, seconds: int):
+        print("This is no answer.")
+        note.write_text(str(subprocess.Popen(["sleep", str(seconds)]).pid))
+        time.sleep(seconds)
+        return "prefect" in sys.modules
+
+    bench, note = Bench(tmp_path), tmp_path / "id"
+    assert bench.run("sleeper", {"note": note, "seconds": 0}).values == {"value": True}
+    with pytest.raises(TimedOut):
+        bench.run("sleeper", {"note": note, "seconds": 600}, timeout=timedelta(seconds=2))
+    eventually(lambda: has_ended(int(note.read_text())))
+    process, facts = probe("end")
+    process.communicate()
+    assert facts["warm"]
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_signals_and_kills_pass_both_ways(probe):

@@ -46,7 +46,7 @@ def _for_postgresql(kind: Any) -> Callable[[Any], Any]:
             case None | str() | bytes():
                 return value
             case bool():
-                return str(int(value)) if is_integer else _as_json(value)
+                return str(int(value)) if is_integer else str(value).lower()
             case float() | Decimal() if is_integer and float(value).is_integer() and value == int(value):
                 return str(int(value))
             case list() if is_array:

@@ -119,11 +119,12 @@ def test_a_killed_holders_slot_comes_free(job, web, system, monkeypatch):
 
 
 def test_a_living_holder_keeps_its_slot_past_the_lease(job, system, monkeypatch):
-    monkeypatch.setattr(limits, "LEASE_SECONDS", 3.0)
+    # Long enough for a renewal that the server refuses with 503, which Prefect repeats after 2 seconds.
+    monkeypatch.setattr(limits, "LEASE_SECONDS", 10.0)
     with (
         limits.limited(job(concurrency=1), system),
-        pytest.raises(DigestError, match=f"deadline of 4s passed while it waited for {system}") as raised,
-        limits.limited(job("4s", concurrency=1), system),
+        pytest.raises(DigestError, match=f"deadline of 11s passed while it waited for {system}") as raised,
+        limits.limited(job("11s", concurrency=1), system),
     ):
         pass
     assert not may_pass(raised.value)
