@@ -26,6 +26,7 @@ from tempfile import TemporaryDirectory
 import psutil
 import sqlalchemy
 
+from benchmarks.measuring import LOG_COLLISIONS, collisions_in
 from tests.support.newsroom import Newsroom, slugs_in
 from tests.support.pool import Machine, chroma_server, file_server
 from tests.support.postgres import postgres
@@ -163,7 +164,7 @@ def main():
     counts, peak, victim = Counter(), Counter(), None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        os.environ.update(PREFECT_HOME=str(folder / "prefect"), DO_NOT_TRACK="1")
+        os.environ.update(PREFECT_HOME=str(folder / "prefect"), DO_NOT_TRACK="1", **LOG_COLLISIONS)
         (folder / "project").mkdir()
         newsroom = Newsroom(stack.enter_context(Web()), folder / "project")
         names = write_jobs(newsroom, options.jobs)
@@ -185,7 +186,7 @@ def main():
             if run["state_type"] != "COMPLETED":
                 print(run["name"], run["state_name"], run["state"]["message"], file=sys.stderr)
         if options.setup == "up":
-            counts["collisions in Prefect's SQLite"] = (up.home / "server.log").read_text().count("is locked")
+            counts["collisions in Prefect's SQLite"] = collisions_in(up.home)
     received = {name: newsroom.messages(name) for name in names}
     faults = {
         "jobs not delivered": len(names) - sum(entry["status"] == "delivered" for entry in history),

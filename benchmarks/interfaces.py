@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import prefect_digest
 from benchmarks import toolbox
-from benchmarks.measuring import EMPTY_FLOW, cost_of, show
+from benchmarks.measuring import EMPTY_FLOW, LOG_COLLISIONS, collisions_in, cost_of, show
 from benchmarks.news import rows_of
 from benchmarks.peer import pickups, seconds_between
 from benchmarks.supplies import Supply
@@ -253,7 +253,7 @@ def main():
     rows = rows_of(options.data, "stories-excerpts")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        api_url = stack.enter_context(prefect_server(folder, PREFECT_SERVER_LOG_RETRYABLE_ERRORS="true"))
+        api_url = stack.enter_context(prefect_server(folder, **LOG_COLLISIONS))
         os.environ.update(
             PREFECT_HOME=str(folder),
             PREFECT_API_URL=api_url,
@@ -263,8 +263,7 @@ def main():
         show("An empty Prefect flow", [cost_of(EMPTY_FLOW) for _ in range(3)])
         sizes = [rows[: options.articles], rows[: 10 * options.articles]]
         parts[options.part](Site(stack, folder, api_url), sizes, options.only)
-        refused = (folder / "server.log").read_text().count("retryable exception in request")
-        print(f"Requests that the server refused with 503, each of which costs 2 s: {refused}")
+        print(f"Collisions in Prefect's SQLite: {collisions_in(folder)}; a run that meets one waits 2 s")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import psutil
 
+LOG_COLLISIONS = {"PREFECT_SERVER_LOG_RETRYABLE_ERRORS": "true"}
 EMPTY_FLOW = [sys.executable, "-c", "from prefect import flow\n@flow\ndef empty(): pass\nempty()"]
 
 
@@ -45,3 +46,8 @@ def show(label, costs):
     seconds, cpu_seconds, megabytes = (median(cost[field] for cost in costs) for field in range(3))
     print(f"{label:32} {seconds:6.1f} s {cpu_seconds:6.1f} CPU s {megabytes:5.0f} MB", flush=True)
     return seconds, cpu_seconds
+
+
+def collisions_in(folder):
+    """How many requests the server that logs there refused with 503, if it was given `LOG_COLLISIONS`."""
+    return (folder / "server.log").read_text().count("retryable exception in request")

@@ -11,19 +11,19 @@ from prefect import Flow, get_client
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.deployments.runner import RunnerDeployment
-from prefect.events import DeploymentEventTrigger, Posture
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
+from prefect_digest.flows import triggers
 from prefect_digest.flows.ask import ask
 from prefect_digest.flows.brief import brief
 from prefect_digest.flows.follow_up import follow_up
 from prefect_digest.flows.launching import flow_of
 from prefect_digest.flows.queries import deployment_name, in_pool
-from prefect_digest.flows.recovery import HEARTBEAT, SILENCE
+from prefect_digest.flows.recovery import HEARTBEAT
 from prefect_digest.flows.schedules import moment_of, schedules_of, set_once
-from prefect_digest.flows.states import SUCCESSES, job_tag
+from prefect_digest.flows.states import job_tag
 from prefect_digest.jobs.job import Job
 from prefect_digest.jobs.registry import FORM_DEPLOYMENT
 from prefect_digest.ledger import open_ledger
@@ -61,16 +61,16 @@ async def deploy(
     async with get_client() as client:
         await _prepare_pool(client, pool)
         common = {"work_pool_name": pool, "job_variables": variables}
-        tags = [_pool_tag(pool)] if watch else []
+        tags = [triggers.pool_tag(pool)] if watch else []
         await _apply(
             client,
             follow_up,
             pool,
-            "watching" if watch else "1",
+            "2, watching" if watch else "2",
             **common,
             work_queue_name=QUEUES["urgent"],
             tags=tags,
-            triggers=[_silence(pool)] if watch else [],
+            triggers=[triggers.on_failure_to_start(pool), *([triggers.on_silence(pool)] if watch else [])],
         )
         await _apply(client, brief, FORM_DEPLOYMENT, "1", **common, description=_ABOUT_THE_FORM, tags=tags)
         if folder:
@@ -93,7 +93,7 @@ async def _deploy_job(
         work_queue_name=QUEUES[job.priority],
         parameters={"file": str(file)},
         schedules=schedules_of(job),
-        triggers=_triggers(job),
+        triggers=triggers.of_job(job),
         tags=[job_tag(job.name), *tags],
         paused=False,
     )
@@ -120,39 +120,6 @@ async def deploy_one(pool: str, file: Path, job: Job, paused: bool) -> None:
             await (client.pause_deployment if paused else client.resume_deployment)(deployment.id)
             # A pause takes away the run of a job that fires once.
             await _deploy_job(client, file, job, common, tags)
-
-
-def _pool_tag(pool: str) -> str:
-    """A heartbeat names its run's tags, but not its pool."""
-    return f"pool:{pool}"
-
-
-def _silence(pool: str) -> DeploymentEventTrigger:
-    """Fires for a run that was taken up and fell silent. Any later state ends the watch, Suspended too."""
-    signs_of_work = ("Pending", "Submitting", "InfrastructurePending", "Running", "heartbeat")
-    return DeploymentEventTrigger(
-        name=f"Resume the runs of dead workers in {pool}",
-        posture=Posture.Proactive,
-        match={"prefect.resource.id": "prefect.flow-run.*"},
-        match_related={"prefect.resource.id": f"prefect.tag.{_pool_tag(pool)}"},
-        after={f"prefect.flow-run.{name}" for name in signs_of_work},
-        expect={"prefect.flow-run.*"},
-        for_each={"prefect.resource.id"},
-        within=SILENCE,
-        parameters={"silent": "{{ event.resource.id.split('.')[-1] }}"},
-    )
-
-
-def _triggers(job: Job) -> list[DeploymentEventTrigger]:
-    if not job.after:
-        return []
-    return [
-        DeploymentEventTrigger(
-            name=f"{job.name} after {job.after}",
-            expect={f"prefect.flow-run.{state}" for state in SUCCESSES},
-            match_related={"prefect.resource.id": f"prefect.tag.{job_tag(job.after)}"},
-        )
-    ]
 
 
 async def _apply(

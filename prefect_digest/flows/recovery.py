@@ -50,9 +50,10 @@ def resume(client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun) -> bool
     with ledger.writing() as connection:
         if entry := runs.of_flow_run(connection, str(flow_run.id)):
             runs.update(connection, entry.id, status="failed", summary=f"Failed: {error}")
-    if entry:
-        job = find_job(ledger, entry.job)
-        alerts.watch(ledger, job, entry.id, {alerts.RUN: error}, datetime.now(UTC), url_for(flow_run))
+    # One that never started is in no ledger.
+    if name := entry.job if entry else _tagged_job(flow_run):
+        job, run_id = find_job(ledger, name), entry.id if entry else str(flow_run.id)
+        alerts.watch(ledger, job, run_id, {alerts.RUN: error}, datetime.now(UTC), url_for(flow_run))
     return False
 
 
@@ -79,8 +80,11 @@ def _job_of(ledger: Ledger, flow_run: FlowRun) -> str | None:
     with ledger.reading() as connection:
         known = runs.of_flow_run(connection, str(flow_run.id))
         draft = drafts.get(connection, flow_run.parameters.get("report", ""))  # As a follow-up has.
-    tagged = (tag.removeprefix(job_tag("")) for tag in flow_run.tags if tag.startswith(job_tag("")))
-    return known.job if known else draft.job if draft else next(tagged, None)
+    return known.job if known else draft.job if draft else _tagged_job(flow_run)
+
+
+def _tagged_job(flow_run: FlowRun) -> str | None:
+    return next((tag.removeprefix(job_tag("")) for tag in flow_run.tags if tag.startswith(job_tag(""))), None)
 
 
 def bury_dead_runs(client: SyncPrefectClient, ledger: Ledger, job: str, living: str) -> None:

@@ -13,6 +13,8 @@ from tests.support.newsroom import Newsroom, slugs_in
 from tests.support.prefect_server import Up, eventually
 from tests.support.web import Reply, Web
 
+UNSTARTED = ("late", "never")
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory, api_url):
@@ -21,7 +23,16 @@ def served(tmp_path_factory, api_url):
     with Web() as web:
         newsroom = Newsroom(web, folder)
         newsroom.publish("bridge")
-        for name in ("raced", "from-terminal", "overtaken", "doubted", "killed", "edited", "cancelled"):
+        for name in (
+            "raced",
+            "from-terminal",
+            "overtaken",
+            "doubted",
+            "killed",
+            "edited",
+            "cancelled",
+            *UNSTARTED,
+        ):
             newsroom.job(name, deliver=[newsroom.webhook(name)], owner=[newsroom.webhook(f"{name}-owner")])
         newsroom.job("trimmed", deliver=[newsroom.webhook("trimmed")])
         newsroom.job("secretless", deliver=[{"type": "webhook", "url": "${NOT_SET}"}])
@@ -220,6 +231,32 @@ def test_a_killed_run_is_resumed_and_pays_for_no_page_twice(up, news):
 
     assert up.api.settled(run_id)["name"] == "Suspended"
     assert (len(news.web.hits("/feed.xml")), len(news.web.hits("/articles/bakery"))) == (feed_requests, 1)
+
+
+def start_with(up, job, **variables):
+    path = f"/deployments/{up.api.deployment(job)['id']}/create_flow_run"
+    return up.api.post(path, job_variables=variables)["id"]
+
+
+def crashes_of(up, run_id):
+    states = up.api.http.get("/flow_run_states/", params={"flow_run_id": run_id}).json()
+    return [state["message"] for state in states if state["type"] == "CRASHED"]
+
+
+def test_a_run_that_its_worker_could_not_start_is_started_again(up, news, tmp_path):
+    run_id = start_with(up, "late", working_dir=str(tmp_path / "mounted"))
+    eventually(lambda: crashes_of(up, run_id))
+    (tmp_path / "mounted").mkdir()
+
+    assert up.api.settled(run_id)["name"] == "Suspended"
+
+
+def test_the_owner_hears_of_a_run_that_can_never_be_started(up, news):
+    run_id = start_with(up, "never", env={"KEY": "{{ prefect.blocks.secret.absent }}"})
+
+    (notice,) = eventually(lambda: news.messages("never-owner"))
+
+    assert "is not tried again. Failed to submit" in notice and len(crashes_of(up, run_id)) == 4
 
 
 def test_work_and_edits_survive_restarts_of_up_and_its_server(newsroom, home):

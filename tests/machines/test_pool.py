@@ -115,7 +115,7 @@ def test_what_one_worker_began_the_other_finishes(workers, newsroom, api, cli, t
 def test_a_run_that_falls_silent_is_checked_on_and_one_that_waits_for_a_person_is_not(
     newsroom, api, cli, monkeypatch
 ):
-    monkeypatch.setattr("prefect_digest.flows.deploying.SILENCE", timedelta(seconds=10))
+    monkeypatch.setattr("prefect_digest.flows.triggers.SILENCE", timedelta(seconds=10))
     newsroom.job("watched")
     cli("deploy", newsroom.folder, "--pool", "watched")
     courses = [
