@@ -185,6 +185,9 @@ def main():
         for run in runs:
             if run["state_type"] != "COMPLETED":
                 print(run["name"], run["state_name"], run["state"]["message"], file=sys.stderr)
+            if crashed := run["parameters"].get("crashed"):
+                states = api.http.get("/flow_run_states/", params={"flow_run_id": crashed}).json()
+                print([state["message"] for state in states if state["type"] == "CRASHED"], file=sys.stderr)
         if options.setup == "up":
             counts["collisions in Prefect's SQLite"] = collisions_in(up.home)
     received = {name: newsroom.messages(name) for name in names}

@@ -50,6 +50,9 @@ async def serve(
         await anyio.to_thread.run_sync(report_broken_file, ledger, file, error, "", None)
     # Runs that were taken up before their time would hold slots that urgent ones need.
     worker = ProcessWorker(pool, limit=limit, prefetch_seconds=0)
+    # This pool has one worker, so its label tells nothing. On SQLite that write often collides with others,
+    # and the run then waits seconds in its slot, or is not started.
+    worker._give_worker_labels_to_flow_run = lambda flow_run_id: anyio.sleep(0)  # type: ignore[method-assign]
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with anyio.create_task_group() as group:
             group.start_soon(lambda: worker.start(printer=lambda _: on_ready()))

@@ -251,6 +251,12 @@ def test_a_run_that_its_worker_could_not_start_is_started_again(up, news, tmp_pa
     assert up.api.settled(run_id)["name"] == "Suspended"
 
 
+def test_no_run_waits_to_be_labelled_with_the_only_worker(up, news):
+    run_id = up.api.start("ordinary")
+    up.api.settled(run_id)
+    assert "prefect.worker.name" not in up.api.run(run_id)["labels"]
+
+
 def test_the_owner_hears_of_a_run_that_can_never_be_started(up, news):
     run_id = start_with(up, "never", env={"KEY": "{{ prefect.blocks.secret.absent }}"})
 
