@@ -13,8 +13,6 @@ from tests.support.newsroom import Newsroom, slugs_in
 from tests.support.prefect_server import Up, eventually
 from tests.support.web import Reply, Web
 
-UNSTARTED = ("late", "never")
-
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory, api_url):
@@ -31,7 +29,8 @@ def served(tmp_path_factory, api_url):
             "killed",
             "edited",
             "cancelled",
-            *UNSTARTED,
+            "late",
+            "never",
         ):
             newsroom.job(name, deliver=[newsroom.webhook(name)], owner=[newsroom.webhook(f"{name}-owner")])
         newsroom.job("trimmed", deliver=[newsroom.webhook("trimmed")])
@@ -44,6 +43,7 @@ def served(tmp_path_factory, api_url):
         newsroom.job("leader")
         newsroom.job("follower", after="leader")
         newsroom.job("ordinary")
+        newsroom.job("unlabelled")
         newsroom.job("pressing", priority="urgent")
         (folder / "broken.yaml").write_text("name: broken\nsorces: []\n")
         with Up(folder, folder / "state", api_url, ["--limit", "1"]) as up:
@@ -252,7 +252,7 @@ def test_a_run_that_its_worker_could_not_start_is_started_again(up, news, tmp_pa
 
 
 def test_no_run_waits_to_be_labelled_with_the_only_worker(up, news):
-    run_id = up.api.start("ordinary")
+    run_id = up.api.start("unlabelled")
     up.api.settled(run_id)
     assert "prefect.worker.name" not in up.api.run(run_id)["labels"]
 
