@@ -23,5 +23,7 @@ WORKDIR /home/digest
 RUN python -c "from prefect_digest.memory.embedding import embedder_for; \
 from prefect_digest.memory.settings import DEFAULT_MODEL; embedder_for(DEFAULT_MODEL).embed(['A check.'])"
 COPY --chown=digest flows flows
+# A new volume takes its owner from the folder that it is mounted on.
+RUN mkdir --parents flows/sample-data
 
 CMD ["prefect", "worker", "start", "--pool", "digest", "--limit", "4"]

@@ -16,7 +16,10 @@ x-client: &client
     PREFECT_DIGEST_CHROMA_URL: http://chroma:8000
     # A volume serves the containers of one host. For several hosts, name a bucket's block here instead.
     PREFECT_DIGEST_STORAGE: local-file-system/digest
-  volumes: [storage:/storage]
+  volumes:
+    - storage:/storage
+    # Any worker may go on with a run, so the files that a job reads or writes must be on a volume too.
+    - sample-data:/home/digest/flows/sample-data
 
 services:
   database:
@@ -81,4 +84,5 @@ configs:
 
 volumes:
   database:
+  sample-data:
   storage:
