@@ -134,6 +134,8 @@ def resumed_if_ledger_fails() -> Iterator[None]:
         yield
     except LedgerUnavailable:
         flow_run, later = current_flow_run(), datetime.now(UTC) + RETRY_DELAYS[0]
+        if flow_run.deployment_id:
+            recovery.stand_down_if_cut_off(get_client(sync_client=True), flow_run)
         key = f"ledger {attempt_of(flow_run)}"
         _start(flow_run, f"resume {flow_run.name}", later, key, crashed=str(flow_run.id))
         raise

@@ -4,11 +4,15 @@ import logging
 from collections import defaultdict
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from itertools import dropwhile
 from typing import Any, Literal
 
+import httpx
+from prefect import get_run_logger
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import FlowRun, State, StateType
+from prefect.exceptions import Abort
 from prefect.states import Cancelled, Crashed, Scheduled
 from prefect.utilities.urls import url_for
 
@@ -37,9 +41,13 @@ def _was_cut_off(state: State[Any]) -> bool:
     return state.is_crashed() or (state.is_failed() and LedgerUnavailable.__name__ in (state.message or ""))
 
 
+def _history(client: SyncPrefectClient, flow_run: FlowRun) -> list[State[Any]]:
+    return sorted(client.read_flow_run_states(flow_run.id), key=lambda state: state.timestamp)
+
+
 def resume(client: SyncPrefectClient, ledger: Ledger, flow_run: FlowRun) -> bool:
     """Have a crashed run start again under the same id. If it keeps dying, tell the job's owner instead."""
-    history = sorted(client.read_flow_run_states(flow_run.id), key=lambda state: state.timestamp)
+    history = _history(client, flow_run)
     if not _was_cut_off(history[-1]):
         return False
     cause = history[-1].message or ""
@@ -74,6 +82,22 @@ def check_on(
             return "NotResumed"
         client.set_flow_run_state(flow_run.id, Crashed(message="Its worker has gone."))
     return "Resumed" if resume(client, ledger, flow_run) else "NotResumed"
+
+
+def stand_down_if_cut_off(client: SyncPrefectClient, flow_run: FlowRun) -> None:
+    """End this attempt with no state, if its machine has been off the network.
+
+    Another worker resumes the run under the same id, and a failure that came late would overwrite its state.
+    """
+    try:
+        since = dropwhile(lambda state: state.id != flow_run.state_id, _history(client, flow_run))
+        if not any(state.is_crashed() for state in since):
+            return
+        reason = "This attempt was given up for dead, and leaves the run to the next."
+    except httpx.TransportError:
+        reason = "This attempt can reach neither the ledger nor Prefect, and leaves the run to the next."
+    get_run_logger().warning(reason)
+    raise Abort(reason)
 
 
 def _job_of(ledger: Ledger, flow_run: FlowRun) -> str | None:

@@ -2,14 +2,20 @@
 
 import os
 import subprocess
+from datetime import UTC, datetime
 from itertools import cycle
 from types import SimpleNamespace
+from uuid import UUID
 
 import httpx
 import pytest
+from prefect import get_client
+from prefect.exceptions import Abort
 
 from prefect_digest.errors import LedgerUnavailable
+from prefect_digest.flows import recovery
 from prefect_digest.ledger import open_ledger
+from tests.support.deployments import follow_ups, in_deployment, set_state, start
 from tests.support.newsroom import slugs_in
 from tests.support.postgres import postgres_server
 
@@ -115,10 +121,11 @@ def test_a_server_that_often_answers_503_does_no_harm(prefect_answers, newsroom,
     assert run(job)["status"] == "delivered" and told(newsroom) == [{"bridge"}]
 
 
-def test_a_server_that_goes_away(prefect_answers, newsroom, job, run):
-    def refuse(request):
-        raise httpx.ConnectError("Connection refused", request=request)
+def refuse(request):
+    raise httpx.ConnectError("Connection refused", request=request)
 
+
+def test_a_server_that_goes_away(prefect_answers, newsroom, job, run):
     while_reading(newsroom, "bridge", lambda: setattr(prefect_answers, "instead", refuse))
     during, before = (run(job)["failures"][0]["error"] for _ in range(2))
     prefect_answers.instead = lambda request: None
@@ -126,3 +133,50 @@ def test_a_server_that_goes_away(prefect_answers, newsroom, job, run):
     assert "stopped answering" in during and "cannot be reached" in before
     assert [run(job)["status"] for _ in range(2)] == ["delivered", "nothing_new"]
     assert told(newsroom) == [{"bridge"}]
+
+
+def test_a_run_that_could_not_reach_its_ledger_is_tried_again(database, newsroom, api, cli):
+    newsroom.publish("bridge")
+    newsroom.job("unlucky")
+    cli("deploy", newsroom.folder, "--pool", "restarts")
+    database.stop()
+    assert "database failed" in in_deployment(api, run_id := start(api, "brief", "unlucky"))["message"]
+    database.start()
+    (later,) = follow_ups(api, "restarts")
+    set_state(api, later["id"], "PENDING")
+
+    assert in_deployment(api, later["id"])["name"] == "Resumed"
+    assert api.run(run_id)["state"]["name"] == "Recovering"
+    assert in_deployment(api, run_id)["name"] == "Delivered"
+
+
+@pytest.mark.parametrize("is_back_in_time", [True, False])
+def test_a_worker_that_was_off_the_network_leaves_the_run_to_its_successor(
+    database, prefect_answers, newsroom, api, cli, is_back_in_time
+):
+    name = f"cut-off-{is_back_in_time}".lower()
+    newsroom.publish("bridge")
+    newsroom.job(name, deliver=[newsroom.webhook()], approval="never")
+    cli("deploy", newsroom.folder, "--pool", pool := f"pool-{name}")
+    run_id, client = start(api, "brief", name), get_client(sync_client=True)
+
+    def give_it_up():
+        prefect_answers.instead = lambda request: None
+        database.start()
+        later = datetime.now(UTC) + recovery.SILENCE
+        recovery.check_on(client, open_ledger(), client.read_flow_run(UUID(run_id)), later)
+
+    def cut_off():
+        database.stop()
+        prefect_answers.instead = refuse
+        if is_back_in_time:
+            give_it_up()
+
+    while_reading(newsroom, "bridge", cut_off)
+    with pytest.raises(Abort):
+        in_deployment(api, run_id)
+    if not is_back_in_time:
+        give_it_up()
+
+    assert api.run(run_id)["state"]["name"] == "Recovering" and not follow_ups(api, pool)
+    assert in_deployment(api, run_id)["name"] == "Delivered" and told(newsroom) == [{"bridge"}]

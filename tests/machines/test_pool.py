@@ -17,23 +17,11 @@ from prefect.filesystems import RemoteFileSystem
 
 from prefect_digest.flows import recovery
 from prefect_digest.ledger import open_ledger
+from tests.support.deployments import follow_ups, in_deployment, set_state, start
 from tests.support.newsroom import slugs_in
 from tests.support.pool import Machine, chroma_server, file_server
 from tests.support.postgres import postgres
 from tests.support.prefect_server import eventually
-
-
-def start(api, kind, job):
-    deployment = api.http.get(f"/deployments/name/{kind}/{job}").json()
-    return api.post(f"/deployments/{deployment['id']}/create_flow_run")["id"]
-
-
-def set_state(api, run_id, type, **state):
-    api.post(f"/flow_runs/{run_id}/set_state", state={"type": type, **state}, force=True)
-
-
-def follow_ups(api, pool):
-    return api.post("/flow_runs/filter", deployments={"name": {"any_": [pool]}})
 
 
 @pytest.fixture
@@ -136,18 +124,6 @@ def test_a_run_that_falls_silent_is_checked_on_and_one_that_waits_for_a_person_i
     assert checked_on() == set(started[2:])
 
 
-def in_deployment(api, run_id):
-    """Do a deployment's run in this process, as a worker's would. Returns its state."""
-    from prefect.flow_engine import run_flow
-
-    from prefect_digest.flows.brief import brief
-    from prefect_digest.flows.follow_up import follow_up
-
-    flow_run = get_client(sync_client=True).read_flow_run(UUID(run_id))
-    run_flow(brief if "file" in flow_run.parameters else follow_up, flow_run, return_type="state")
-    return api.run(run_id)["state"]
-
-
 def test_a_worker_with_another_ledger_fails_with_the_remedy(newsroom, api, cli, tmp_path, monkeypatch):
     newsroom.publish("bridge")
     newsroom.job(
@@ -182,22 +158,3 @@ def test_a_state_folder_that_has_vanished_is_noticed_and_its_backup_accepted(
         _open.cache_clear()
         assert not restores or cli("restore", tmp_path / "saved.zip").code == 0
         assert run(job)["status"] == status
-
-
-def test_a_run_that_could_not_reach_its_ledger_is_tried_again(newsroom, api, cli, monkeypatch):
-    from tests.support.postgres import postgres_server
-
-    newsroom.publish("bridge")
-    newsroom.job("unlucky")
-    with postgres_server() as database:
-        monkeypatch.setenv("PREFECT_DIGEST_LEDGER", database.url)
-        cli("deploy", newsroom.folder, "--pool", "restarts")
-        database.stop()
-        assert "database failed" in in_deployment(api, run_id := start(api, "brief", "unlucky"))["message"]
-        database.start()
-        (later,) = follow_ups(api, "restarts")
-        set_state(api, later["id"], "PENDING")
-
-        assert in_deployment(api, later["id"])["name"] == "Resumed"
-        assert api.run(run_id)["state"]["name"] == "Recovering"
-        assert in_deployment(api, run_id)["name"] == "Delivered"
