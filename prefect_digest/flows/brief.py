@@ -1,16 +1,16 @@
 """The brief as a flow. Its parameters are the form that the Prefect UI shows."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
-from prefect import flow
 from prefect.client.schemas.objects import State
 from prefect.utilities.annotations import opaque
 
 from prefect_digest.flows.follow_up import resume_after_crash
 from prefect_digest.flows.gating import gate, notify
 from prefect_digest.flows.opening import SlotCovered, name_after, open_run
-from prefect_digest.flows.parameters import FileName
+from prefect_digest.flows.parameters import FileName, PlainFlow
 from prefect_digest.flows.states import skipped, state_of
 from prefect_digest.flows.steps import extract, generate, read, search
 from prefect_digest.jobs.blocks import BlockName
@@ -20,7 +20,7 @@ from prefect_digest.sources.settings import FormSource
 
 
 # Empty defaults, because the UI shows an optional field as a switch between its type and None.
-@flow(persist_result=False, on_crashed=[resume_after_crash])
+@partial(PlainFlow, persist_result=False, on_crashed=[resume_after_crash])
 def brief(
     file: FileName = "",
     name: str = "",

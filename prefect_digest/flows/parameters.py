@@ -10,7 +10,7 @@ FileName = Annotated[str, BeforeValidator(lambda path: str(path or ""))]
 
 
 class PlainFlow(Flow[..., Any]):
-    """A flow whose parameters are text and times. For those, Prefect would import all of FastAPI."""
+    """A flow whose parameters pydantic can write as JSON. For that, Prefect would import all of FastAPI."""
 
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {name: to_jsonable_python(value, fallback=str) for name, value in parameters.items()}

@@ -115,6 +115,13 @@ def test_help_imports_nothing_heavy():
     }
 
 
+def test_a_run_with_nothing_new_imports_nothing_that_it_does_not_use(newsroom, run, api):
+    newsroom.publish("bridge")
+    run(job := newsroom.job())
+    imported = imported_by(f"from prefect_digest.cli import main; main(['run', {str(job)!r}])")
+    assert "prefect" in imported and not imported & {"fastapi", "chromadb", "onnxruntime", "langchain_core"}
+
+
 def test_the_entry_point_that_prefect_loads_stays_light():
     heavy = {
         "chromadb",
