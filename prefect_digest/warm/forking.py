@@ -10,7 +10,7 @@ import socket
 import subprocess
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +68,11 @@ def _receive(connection: socket.socket) -> _Request:
     return _Request(module, folder, environment, streams)
 
 
+def _search_path(environment: Mapping[str, str]) -> set[str]:
+    """As it was written, such as `.` or `src/`. `sys.path` has the same folders in full."""
+    return set(filter(None, environment.get("PYTHONPATH", "").split(os.pathsep)))
+
+
 class _Server:
     """Serves until `up` has closed its standard input and the last fork has ended."""
 
@@ -108,8 +113,7 @@ class _Server:
             connection.close()
             return None
         # Another search path may mean other code, so that stand-in starts a process of its own.
-        paths = [each for each in request.environment.get("PYTHONPATH", "").split(os.pathsep) if each]
-        if set(paths) <= set(sys.path) and self.is_wanted:
+        if _search_path(request.environment) <= {*sys.path, *_search_path(os.environ)} and self.is_wanted:
             if not (pid := os.fork()):
                 self._leave(connection)
                 return request

@@ -41,7 +41,7 @@ def probe(tmp_path_factory):
     folder = tmp_path_factory.mktemp("probe")
     (folder / "probe.py").write_text(PROBE)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(folder))
+        patch.setenv("PYTHONPATH", f"{folder}/")  # As a shell completes it, and not as `sys.path` has it.
         with warm_process(["brief"]) as until_warm:
             until_warm()
 
