@@ -23,6 +23,13 @@ class Cost(NamedTuple):
     status: int
 
 
+def _resident(process):
+    try:
+        return process.memory_info().rss
+    except psutil.NoSuchProcess:
+        return 0
+
+
 def cost_of(command, **options):
     """Memory is the peak of the process and its children together, with shared pages counted in each."""
     with TemporaryFile("w+") as output:
@@ -30,9 +37,13 @@ def cost_of(command, **options):
         process = psutil.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL, **options
         )
+        children, listed_at = [], started
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+                # Listing them at each look would take an eighth of a core from what is being timed.
+                if time.perf_counter() - listed_at > 0.2:
+                    children, listed_at = process.children(), time.perf_counter()
+                peak = max(peak, sum(map(_resident, (process, *children))))
             time.sleep(0.02)
         seconds, after = time.perf_counter() - started, os.times()
         cpu_seconds = (
