@@ -95,8 +95,7 @@ def test_a_run_sleeps_through_a_restart_of_up_suspends_at_the_gate_and_sets_the_
         api = up.api
         _, (woken, state) = ((each["id"], each["state"]["name"]) for each in api.runs("served"))
         assert state == "Scheduled"
-        due = {"type": "SCHEDULED", "state_details": {"scheduled_time": datetime.now(UTC).isoformat()}}
-        api.post(f"/flow_runs/{woken}/set_state", state=due, force=True)
+        api.set_state(woken, "SCHEDULED", state_details={"scheduled_time": datetime.now(UTC).isoformat()})
         assert api.settled(woken)["name"] == "Suspended"
         assert "The wait is over" in project.model.results[0]
         assert "The shelf is empty." in api.form(woken) and project.calls() == []

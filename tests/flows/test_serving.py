@@ -87,7 +87,7 @@ def test_of_eight_resumes_at_once_one_wins_and_a_retry_does_not_ask_or_send_agai
     assert answers.count("ACCEPT") == 1
     assert up.api.settled(run_id)["name"] == "Delivered"
 
-    up.api.post(f"/flow_runs/{run_id}/set_state", state={"type": "SCHEDULED"}, force=True)
+    up.api.set_state(run_id, "SCHEDULED")
 
     assert up.api.settled(run_id)["name"] == "Delivered" and up.api.run(run_id)["run_count"] > 1
     assert len(news.messages("raced")) == 1
@@ -189,7 +189,7 @@ def test_what_a_channel_still_lacks_is_retried_by_a_scheduled_run(up, news):
     attempts = len(news.messages("down"))
 
     news.webhook("down", "ok")
-    up.api.post(f"/flow_runs/{retry['id']}/set_state", state={"type": "SCHEDULED"}, force=True)
+    up.api.set_state(retry["id"], "SCHEDULED")
 
     assert up.api.settled(retry["id"])["name"] == "Delivered"
     assert (len(news.messages("down")), len(news.messages())) == (attempts + 1, 1)

@@ -2,10 +2,8 @@
 
 import os
 import subprocess
-from datetime import UTC, datetime
 from itertools import cycle
 from types import SimpleNamespace
-from uuid import UUID
 
 import httpx
 import pytest
@@ -13,9 +11,8 @@ from prefect import get_client
 from prefect.exceptions import Abort
 
 from prefect_digest.errors import LedgerUnavailable
-from prefect_digest.flows import recovery
 from prefect_digest.ledger import open_ledger
-from tests.support.deployments import follow_ups, in_deployment, set_state, start
+from tests.support.deployments import check_after_silence, in_deployment
 from tests.support.newsroom import slugs_in
 from tests.support.postgres import postgres_server
 
@@ -140,10 +137,10 @@ def test_a_run_that_could_not_reach_its_ledger_is_tried_again(database, newsroom
     newsroom.job("unlucky")
     cli("deploy", newsroom.folder, "--pool", "restarts")
     database.stop()
-    assert "database failed" in in_deployment(api, run_id := start(api, "brief", "unlucky"))["message"]
+    assert "database failed" in in_deployment(api, run_id := api.start("unlucky"))["message"]
     database.start()
-    (later,) = follow_ups(api, "restarts")
-    set_state(api, later["id"], "PENDING")
+    (later,) = api.runs("restarts")
+    api.set_state(later["id"], "PENDING")
 
     assert in_deployment(api, later["id"])["name"] == "Resumed"
     assert api.run(run_id)["state"]["name"] == "Recovering"
@@ -158,13 +155,12 @@ def test_a_worker_that_was_off_the_network_leaves_the_run_to_its_successor(
     newsroom.publish("bridge")
     newsroom.job(name, deliver=[newsroom.webhook()], approval="never")
     cli("deploy", newsroom.folder, "--pool", pool := f"pool-{name}")
-    run_id, client = start(api, "brief", name), get_client(sync_client=True)
+    run_id, client = api.start(name), get_client(sync_client=True)
 
     def give_it_up():
         prefect_answers.instead = lambda request: None
         database.start()
-        later = datetime.now(UTC) + recovery.SILENCE
-        recovery.check_on(client, open_ledger(), client.read_flow_run(UUID(run_id)), later)
+        check_after_silence(client, run_id)
 
     def cut_off():
         database.stop()
@@ -178,5 +174,5 @@ def test_a_worker_that_was_off_the_network_leaves_the_run_to_its_successor(
     if not is_back_in_time:
         give_it_up()
 
-    assert api.run(run_id)["state"]["name"] == "Recovering" and not follow_ups(api, pool)
+    assert api.run(run_id)["state"]["name"] == "Recovering" and not api.runs(pool)
     assert in_deployment(api, run_id)["name"] == "Delivered" and told(newsroom) == [{"bridge"}]

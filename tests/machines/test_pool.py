@@ -6,18 +6,15 @@ import sqlite3
 import sys
 import threading
 from contextlib import ExitStack, closing
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-from uuid import UUID
 
 import feedparser
 import pytest
 from prefect import get_client
 from prefect.filesystems import RemoteFileSystem
 
-from prefect_digest.flows import recovery
-from prefect_digest.ledger import open_ledger
-from tests.support.deployments import follow_ups, in_deployment, set_state, start
+from tests.support.deployments import check_after_silence, in_deployment
 from tests.support.newsroom import slugs_in
 from tests.support.pool import Machine, chroma_server, file_server
 from tests.support.postgres import postgres
@@ -60,22 +57,18 @@ def test_what_one_worker_began_the_other_finishes(workers, newsroom, api, cli, t
     )
     assert cli("deploy", newsroom.folder, "--pool", "two", "--python", sys.executable).code == 0
 
-    news, stock = start(api, "brief", "pooled-news"), start(api, "pipeline", "pooled-stock")
+    news, stock = api.start("pooled-news"), api.start("pooled-stock")
     first.work("two", 2)
     assert [api.settled(run_id)["name"] for run_id in (news, stock)] == ["Suspended"] * 2
-    killed = start(api, "brief", "pooled-slow")
+    killed = api.start("pooled-slow")
     assert stuck.wait(120)
 
-    def check_on_it():
-        client = get_client(sync_client=True)
-        later = datetime.now(UTC) + recovery.SILENCE
-        return recovery.check_on(client, open_ledger(), client.read_flow_run(UUID(killed)), later)
-
-    assert check_on_it() == "StillWorking"
+    client = get_client(sync_client=True)
+    assert check_after_silence(client, killed) == "StillWorking"
     first.kill()
     shutil.rmtree(first.home)
     release.set()
-    eventually(lambda: check_on_it() == "Resumed")
+    eventually(lambda: check_after_silence(client, killed) == "Resumed")
 
     # The approver has no job file, and the rows can now come only from the block.
     (newsroom.folder / "stock.csv").unlink()
@@ -105,20 +98,20 @@ def test_a_run_that_falls_silent_is_checked_on_and_one_that_waits_for_a_person_i
 ):
     monkeypatch.setattr("prefect_digest.flows.triggers.SILENCE", timedelta(seconds=10))
     newsroom.job("watched")
-    cli("deploy", newsroom.folder, "--pool", "watched")
+    cli("deploy", newsroom.folder, "--pool", "watchful")
     courses = [
         [("RUNNING", "Running"), ("PAUSED", "Suspended")],
         [("RUNNING", "Running"), ("COMPLETED", "NothingNew")],
         [("PENDING", "Pending"), ("PENDING", "Submitting")],
         [("PENDING", "Pending"), ("RUNNING", "Running")],
     ]
-    started = [start(api, "brief", "watched") for _ in courses]
+    started = [api.start("watched") for _ in courses]
     for run_id, course in zip(started, courses, strict=True):
         for type, name in course:
-            set_state(api, run_id, type, name=name)
+            api.set_state(run_id, type, name=name)
 
     def checked_on():
-        return {run["parameters"].get("silent") for run in follow_ups(api, "watched")} - {None}
+        return {run["parameters"].get("silent") for run in api.runs("watchful")} - {None}
 
     eventually(lambda: len(checked_on()) >= 2)
     assert checked_on() == set(started[2:])
@@ -133,7 +126,7 @@ def test_a_worker_with_another_ledger_fails_with_the_remedy(newsroom, api, cli, 
 
     def run_in(container):
         monkeypatch.setenv("PREFECT_DIGEST_HOME", str(tmp_path / container))
-        return in_deployment(api, start(api, "brief", "forgetful"))
+        return in_deployment(api, api.start("forgetful"))
 
     assert run_in("first")["name"] == "Delivered"
     refused = run_in("second")

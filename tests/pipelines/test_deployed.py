@@ -26,11 +26,6 @@ def served(tmp_path_factory, api_url, pytestconfig):
             yield up, web
 
 
-def start(up, job):
-    deployment = up.api.http.get(f"/deployments/name/pipeline/{job}").raise_for_status().json()
-    return up.api.post(f"/deployments/{deployment['id']}/create_flow_run")["id"]
-
-
 def test_each_action_suspends_the_run_and_a_rejection_ends_it(served):
     up, _ = served
 
@@ -38,7 +33,7 @@ def test_each_action_suspends_the_run_and_a_rejection_ends_it(served):
         with closing(sqlite3.connect(up.folder / "sample-data/app.db")) as database:
             return database.execute("select count(*) from users").fetchone()[0]
 
-    run_id = start(up, "user-sync")
+    run_id = up.api.start("user-sync")
     assert up.api.settled(run_id)["name"] == "Suspended"
     assert "Add 5 rows" in up.api.form(run_id) and users() == 15
 
@@ -55,7 +50,7 @@ def test_a_killed_run_is_recovered_and_does_only_what_it_had_not(served):
     killed = threading.Event()
     web.add("/a", [{"n": 1}])
     web.add("/b", lambda _: killed.wait(120) and [{"n": 2}])
-    run_id = start(up, "recovered")
+    run_id = up.api.start("recovered")
     eventually(lambda: web.hits("/b"))
 
     psutil.Process(int(up.api.run(run_id)["infrastructure_pid"].rpartition(":")[2])).kill()

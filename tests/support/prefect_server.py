@@ -99,6 +99,9 @@ class Api:
             "id"
         ]
 
+    def set_state(self, run_id, type, **state):
+        self.post(f"/flow_runs/{run_id}/set_state", state={"type": type, **state}, force=True)
+
     def run(self, run_id):
         return self.http.get(f"/flow_runs/{run_id}").raise_for_status().json()
 
